@@ -1,0 +1,76 @@
+/* Looking at an engine: block types, the graph and variables. All [control]. */
+#ifndef WEIR_INSPECT_H
+#define WEIR_INSPECT_H
+
+#include <weir/block.h>
+#include <weir/engine.h>
+
+/* The block types, in the order of the reference; NULL past the last. */
+WEIR_API const weir_block_type *weir_block_type_at(weir_engine *engine, size_t index);
+
+/* On NULL, the error suggests the nearest name. */
+WEIR_API const weir_block_type *weir_block_type_named(weir_engine *engine, const char *name,
+                                                      weir_error *error);
+
+/* The type's own parameters, then those that the engine adds (name, pace...); NULL past the last.
+ * A NULL type gives the options of a stream. */
+WEIR_API const weir_param *weir_param_at(const weir_block_type *type, size_t index);
+
+typedef struct {
+    const char *name;
+    const weir_setting *settings; /* the options that were given */
+} weir_stream_info;
+
+typedef struct {
+    const char *address;
+    size_t stream; /* an index into the graph's streams */
+    const weir_block_type *type;
+    const weir_setting *settings; /* those that were given, and "input"; never "name" */
+    const char *inputs[WEIR_MAX_INPUTS];
+    unsigned input_count;
+    weir_format format; /* of its output; for a sink, of what it is given */
+    double delay;       /* seconds from the source: filter delays and framing */
+    uint64_t length;    /* the items that a source will give, or 0 if unknown */
+    bool live;          /* it is, or follows, a source that cannot wait */
+} weir_block_info;
+
+/* Streams are in the order in which they were declared; every block comes after its inputs. */
+typedef struct {
+    const weir_stream_info *streams;
+    size_t stream_count;
+    const weir_block_info *blocks;
+    size_t block_count;
+} weir_graph;
+
+/* A copy of the graph, without the edits that are still waiting. The caller frees it. */
+WEIR_API weir_graph *weir_graph_copy(weir_engine *engine, weir_error *error);
+WEIR_API void weir_graph_free(weir_graph *graph);
+
+typedef struct {
+    const char *name;
+    weir_value value;
+    const char *unit, *doc; /* the unit may be NULL */
+    bool settable;          /* false for a counter, and for a parameter that is fixed */
+} weir_variable;
+
+typedef struct {
+    const weir_variable *variables;
+    size_t count;
+} weir_variables;
+
+/* Reads the variables that match a shell pattern: "*", "station.*", "station/tune.center". A name
+ * with no wildcard that matches nothing is an error. The caller frees the result. */
+WEIR_API weir_variables *weir_variables_read(weir_engine *engine, const char *pattern,
+                                             weir_error *error);
+WEIR_API void weir_variables_free(weir_variables *variables);
+
+/* Reads one variable that is a number, a counter or a boolean. */
+WEIR_API bool weir_get(weir_engine *engine, const char *variable, double *number,
+                       weir_error *error);
+
+/* Reads a variable as it will be after the operations recorded so far in `edit`, a weir_edit. */
+struct weir_edit;
+WEIR_API weir_variables *weir_edit_get(struct weir_edit *edit, const char *variable,
+                                       weir_error *error);
+
+#endif

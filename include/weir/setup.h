@@ -1,0 +1,83 @@
+/* What a block's prepare() is told, and what it declares. */
+#ifndef WEIR_SETUP_H
+#define WEIR_SETUP_H
+
+#include <weir/format.h>
+
+typedef enum {
+    WEIR_ISA_BEST, /* in options only: the widest that the processor has */
+    WEIR_ISA_BASELINE,
+    WEIR_ISA_AVX2,
+    WEIR_ISA_AVX512,
+} weir_isa;
+
+typedef struct weir_setup weir_setup;
+
+/* Geometry: the newest input of output k is sample floor(k * down / up) + lead, and the output may
+ * read `history` items before that one. The engine keeps those items; before the first sample, and
+ * in gaps, they are zeros.
+ *
+ *     FIR of N taps, decimating by D    down = D, history = N - 1
+ *     frames of N items, H apart        down = H, history = lead = N - 1
+ *     mean of A such frames             down = A * H, history = N - 1, lead = (A - 1) * H + N - 1
+ */
+struct weir_setup {
+    /* Given. Inputs all have one rate. */
+    unsigned inputs;
+    weir_isa isa;
+    double latency; /* the stream's budget in seconds; with the rate, it may choose the algorithm */
+
+    /* The types are f32 or cf32 unless the block has WEIR_ANY_TYPE. prepare() may change a type,
+     * and nothing else, to have the input converted; complex cannot become real. */
+    weir_format in[WEIR_MAX_INPUTS];
+
+    /* Starts as in[0]. Only a source sets the rate: other blocks set `up` and `down`. */
+    weir_format out;
+    uint64_t up, down; /* start at 1 */
+    uint64_t lead;
+    size_t history;
+    /* Batches end at multiples of `chunk` samples, except at a cut, a gap or the end of input.
+     * This delays the output, so it must fit the latency budget. Starts at 1. */
+    size_t chunk;
+    uint64_t settle; /* items that a new instance should process before its output is used */
+    size_t scratch;  /* bytes of working memory that process() needs, whatever the batch size */
+
+    double delay;    /* seconds by which the signal is delayed, for display */
+    uint64_t length; /* the items that a source will give, if it knows; for display */
+    /* A blocking source with nothing to give returns 0 and is called again when this descriptor
+     * is readable, so that edits and stops never wait for input. Starts at -1. */
+    int descriptor;
+
+    /* The engine's side of the functions below. */
+    void *(*allocate)(weir_setup *, size_t count, size_t size);
+    bool (*refuse)(weir_setup *, const char *format, ...) WEIR_PRINTF(2);
+    int (*input_file)(weir_setup *, const char *path);
+    bool (*output_file)(weir_setup *, const char *path, int *descriptor);
+};
+
+/* Zeroed memory, aligned to 64 bytes, that lasts as long as the instance. On NULL the error is
+ * set, and prepare() returns false. */
+static inline void *weir_allocate(weir_setup *setup, size_t count, size_t size)
+{
+    return setup->allocate(setup, count, size);
+}
+
+/* Says, printf-style, why the block cannot run, and gives false. The engine adds the script's line
+ * and the block's address; the message names the parameter and what was expected. */
+#define weir_refuse(setup, ...) (setup)->refuse(setup, __VA_ARGS__)
+
+/* Opens a file to read; "-" is standard input. The engine closes it after release(), and will
+ * never overwrite it. On -1 the error is set. */
+static inline int weir_input_file(weir_setup *setup, const char *path)
+{
+    return setup->input_file(setup, path);
+}
+
+/* Asks for a file to write; "-" is standard output. The engine stores its descriptor before
+ * start() and closes it after drain(). On false the error is set. */
+static inline bool weir_output_file(weir_setup *setup, const char *path, int *descriptor)
+{
+    return setup->output_file(setup, path, descriptor);
+}
+
+#endif

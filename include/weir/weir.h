@@ -1,0 +1,10 @@
+/* Weir for hosts. Block authors need only <weir/block.h>. */
+#ifndef WEIR_WEIR_H
+#define WEIR_WEIR_H
+
+#include <weir/edit.h>
+#include <weir/engine.h>
+#include <weir/inspect.h>
+#include <weir/script.h>
+
+#endif

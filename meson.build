@@ -1,0 +1,64 @@
+project(
+  'weir',
+  'c',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>= 0.61',
+  default_options: ['c_std=gnu11', 'buildtype=release', 'warning_level=2', 'default_library=both'],
+)
+
+cc = meson.get_compiler('c')
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-D_FILE_OFFSET_BITS=64',
+  '-DWEIR_VERSION="@0@"'.format(meson.project_version()),
+  cc.get_supported_arguments(
+    '-Wshadow',
+    '-Wstrict-prototypes',
+    '-Wmissing-prototypes',
+    '-Wvla',
+    '-Wno-missing-field-initializers',
+  ),
+  language: 'c',
+)
+
+includes = include_directories('.', 'include')
+dependencies = [
+  cc.find_library('m'),
+  dependency('threads'),
+  dependency('liburcu-memb'),
+  dependency('hwloc'),
+  dependency('lua5.4', 'lua-5.4', 'lua54', 'lua', version: ['>= 5.4', '< 5.5']),
+  dependency('jansson'),
+]
+
+subdir('ringbuf')
+subdir('graph')
+subdir('blocks')
+subdir('engine')
+subdir('lua')
+
+libweir = both_libraries(
+  'weir',
+  ringbuf_sources + graph_sources + block_sources + engine_sources + lua_sources,
+  include_directories: includes,
+  dependencies: dependencies,
+  link_whole: kernel_libraries,
+  # liburcu keeps thread-local state and destructors that must outlive a dlclose().
+  link_args: ['-Wl,-z,nodelete'],
+  gnu_symbol_visibility: 'hidden',
+  version: meson.project_version(),
+  install: true,
+)
+install_subdir('include/weir', install_dir: get_option('includedir'))
+
+weir_dep = declare_dependency(include_directories: 'include', link_with: libweir)
+weir_static_dep = declare_dependency(
+  include_directories: includes,
+  link_with: libweir.get_static_lib(),
+  dependencies: dependencies,
+)
+
+subdir('cli')
+subdir('tests')
+subdir('bench')
