@@ -1,9 +1,10 @@
-block_sources = files(
-  'registry.c',
-)
+block_sources = files('registry.c')
+kernel_sources = []
 
-kernel_sources = files(
-)
+# Each group adds its blocks, its kernels and the libraries that they need.
+foreach group : ['source', 'file', 'math', 'filter', 'feedback', 'radio', 'spectrum', 'detect']
+  subdir(group)
+endforeach
 
 instruction_sets = {'baseline': []}
 if host_machine.cpu_family() == 'x86_64'

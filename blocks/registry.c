@@ -3,13 +3,12 @@
 
 /* clang-format off */
 #define BUILTIN_TYPES(X) \
-    /* sources and sinks */ \
-    /* files */ \
-    /* arithmetic */ \
-    /* filters */ \
-    /* radio */ \
-    /* spectra */ \
-    /* detection */
+    X(siggen) X(discard) \
+    X(raw_in) X(raw_out) X(wav_in) X(wav_out) X(csv_out) \
+    X(convert) X(gain) X(offset) X(select) X(add) X(magnitude) X(db) \
+    X(fir) X(mean) X(ddc) X(resample) \
+    X(iir) X(deemphasis) \
+    X(fm_demod) X(psd) X(threshold)
 /* clang-format on */
 
 #define DECLARE(name) extern const weir_block_type weir_##name##_block;

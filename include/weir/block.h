@@ -62,6 +62,8 @@ typedef struct {
 
     /* [control] Frees what did not come from weir_allocate(), also after a failed prepare(). */
     void (*release)(void *self);
+
+    void *user; /* for a type that a host defines: given to prepare() as `setup->user` */
 } weir_block_type;
 
 #endif

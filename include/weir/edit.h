@@ -20,6 +20,9 @@ typedef enum {
     WEIR_INSERT_BEFORE, /* adds a block before this one reader */
     WEIR_INSERT_AFTER,  /* adds a block after `target`, for all its readers */
     WEIR_REMOVE,        /* a block, whose readers join its first input; or a stream */
+    WEIR_TRIAL,         /* runs a candidate of `type` beside the block `target` */
+    WEIR_PROMOTE,       /* swaps the block `target` for its candidate */
+    WEIR_DISMISS,       /* drops the candidate of the block `target` */
 } weir_verb;
 
 typedef struct {
@@ -43,7 +46,9 @@ struct weir_receipt {
     double at;     /* the time that was asked for, or NAN */
     const weir_change *changes;
     size_t change_count;
-    const weir_operation *operations; /* as applied: every new block has its "name" */
+    /* As applied: every new block has its "name", a promotion is a WEIR_REPLACE, and trials, which
+     * change no output, are left out. */
+    const weir_operation *operations;
     size_t operation_count;
 };
 
@@ -82,6 +87,19 @@ WEIR_API void weir_edit_abort(weir_edit *edit);
 WEIR_API weir_receipt *weir_edit_wait(weir_engine *engine, uint64_t edit, double timeout,
                                       weir_error *error);
 WEIR_API void weir_receipt_free(weir_receipt *receipt);
+
+/* The edits that wait for their time, soonest first, with no changes yet; or the latest that have
+ * landed, oldest first. The array ends at NULL; the caller frees it. */
+WEIR_API weir_receipt **weir_edits_waiting(weir_engine *engine, weir_error *error);
+WEIR_API weir_receipt **weir_edits_landed(weir_engine *engine, weir_error *error);
+WEIR_API void weir_receipts_free(weir_receipt **receipts);
+
+/* Withdraws a waiting edit. Refused if its blocks have begun to warm, or a later one needs it. */
+WEIR_API bool weir_edit_cancel(weir_engine *engine, uint64_t edit, weir_error *error);
+
+/* Commits the inverse of the latest landed edit that is neither undone nor itself an undo, and
+ * returns the new edit's number, or 0. What was loaded before weir_start() is not undone. */
+WEIR_API uint64_t weir_undo(weir_engine *engine, weir_error *error);
 
 /* Sets one variable as an edit of its own, and waits until it has landed. */
 WEIR_API bool weir_set(weir_engine *engine, const char *variable, weir_value value,

@@ -33,6 +33,10 @@ WEIR_API bool weir_start(weir_engine *engine, weir_error *error);
  * branch has ended or failed, and its files are complete. False if it has not. */
 WEIR_API bool weir_wait(weir_engine *engine, double timeout);
 
+/* [rt] With `manual`: runs ready work on the calling thread for about `seconds`, or until there is
+ * none. Returns whether more is ready. Blocks that call the system still get I/O threads. */
+WEIR_API bool weir_step(weir_engine *engine, double seconds);
+
 /* [any] Ends every source where it stands; what they have given drains to the sinks. It does not
  * wait, and may be called from a signal handler. */
 WEIR_API void weir_stop(weir_engine *engine);

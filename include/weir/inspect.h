@@ -3,7 +3,7 @@
 #define WEIR_INSPECT_H
 
 #include <weir/block.h>
-#include <weir/engine.h>
+#include <weir/edit.h>
 
 /* The block types, in the order of the reference; NULL past the last. */
 WEIR_API const weir_block_type *weir_block_type_at(weir_engine *engine, size_t index);
@@ -31,6 +31,7 @@ typedef struct {
     weir_format format; /* of its output; for a sink, of what it is given */
     double delay;       /* seconds from the source: filter delays and framing */
     uint64_t length;    /* the items that a source will give, or 0 if unknown */
+    const char *trial;  /* the type of the candidate that runs beside it, or NULL */
     bool live;          /* it is, or follows, a source that cannot wait */
 } weir_block_info;
 
@@ -45,6 +46,28 @@ typedef struct {
 /* A copy of the graph, without the edits that are still waiting. The caller frees it. */
 WEIR_API weir_graph *weir_graph_copy(weir_engine *engine, weir_error *error);
 WEIR_API void weir_graph_free(weir_graph *graph);
+
+/* An edit of an empty graph, which can be recorded, read and aborted but not committed. */
+WEIR_API weir_edit *weir_edit_sketch(weir_engine *engine, weir_error *error);
+
+/* The graph as the operations recorded so far leave it, without formats, delays and lengths. */
+WEIR_API weir_graph *weir_edit_graph(weir_edit *edit, weir_error *error);
+
+/* Records the operations that turn `from` into `to`, and touches nothing that is equal in both.
+ * Either may be NULL, for an empty graph, or hold only some blocks. Blocks match by address. */
+WEIR_API bool weir_edit_difference(weir_edit *edit, const weir_graph *from, const weir_graph *to,
+                                   weir_error *error);
+
+typedef struct {
+    uint64_t items;               /* compared since the trial began */
+    double live_rms, trial_rms;   /* of each side's output */
+    double difference_rms;        /* of one less the other */
+    double live_cost, trial_cost; /* seconds of processing for each second of signal */
+} weir_comparison;
+
+/* Compares a block with the candidate that WEIR_TRIAL put beside it. */
+WEIR_API bool weir_compare(weir_engine *engine, const char *block, weir_comparison *comparison,
+                           weir_error *error);
 
 typedef struct {
     const char *name;
@@ -68,9 +91,7 @@ WEIR_API void weir_variables_free(weir_variables *variables);
 WEIR_API bool weir_get(weir_engine *engine, const char *variable, double *number,
                        weir_error *error);
 
-/* Reads a variable as it will be after the operations recorded so far in `edit`, a weir_edit. */
-struct weir_edit;
-WEIR_API weir_variables *weir_edit_get(struct weir_edit *edit, const char *variable,
-                                       weir_error *error);
+/* Reads a variable as it will be after the operations recorded so far in `edit`. */
+WEIR_API weir_variables *weir_edit_get(weir_edit *edit, const char *variable, weir_error *error);
 
 #endif

@@ -23,6 +23,7 @@ typedef struct weir_setup weir_setup;
  */
 struct weir_setup {
     /* Given. Inputs all have one rate. */
+    void *user; /* from the block's type */
     unsigned inputs;
     weir_isa isa;
     double latency; /* the stream's budget in seconds; with the rate, it may choose the algorithm */

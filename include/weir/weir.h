@@ -5,6 +5,8 @@
 #include <weir/edit.h>
 #include <weir/engine.h>
 #include <weir/inspect.h>
+#include <weir/plugin.h>
+#include <weir/port.h>
 #include <weir/script.h>
 
 #endif
