@@ -1,0 +1,31 @@
+"""Fixtures for every pytest test."""
+
+import os
+import pathlib
+
+import pytest
+
+pytest.register_assert_rewrite("support")
+import support  # noqa: E402
+
+
+@pytest.fixture
+def weir(tmp_path):
+    """The program in $WEIR, working in tmp_path."""
+    program = support.Weir(tmp_path)
+    yield program
+    program.close()
+
+
+@pytest.fixture(params=support.instruction_sets())
+def isa(request):
+    """Each instruction set that this processor has."""
+    return request.param
+
+
+@pytest.fixture
+def recordings():
+    """The directory of public recordings in $WEIR_DATA."""
+    if not os.environ.get("WEIR_DATA"):
+        pytest.skip("WEIR_DATA does not name a directory of recordings")
+    return pathlib.Path(os.environ["WEIR_DATA"]).resolve()
