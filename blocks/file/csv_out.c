@@ -1,0 +1,140 @@
+/* Writes signals, spectra and events as comma-separated text. */
+#include "blocks/file/decimal.h"
+#include "blocks/file/writer.h"
+
+#include <string.h>
+
+enum {
+    FLUSH_SIZE = 1 << 17
+};
+
+typedef struct {
+    const char *path;
+
+    weir_writer writer;
+    weir_format format;
+    size_t columns; /* of values */
+    weir_decimal *decimal;
+    char *buffer; /* FLUSH_SIZE and a row, so that every write ends with a whole row */
+} csv_out;
+
+static const weir_param params[] = {
+    WEIR_WRITER_PARAMS(csv_out),
+    { 0 },
+};
+
+static bool prepare(void *self, weir_setup *setup)
+{
+    csv_out *csv = self;
+    weir_format *in = &setup->in[0];
+    /* The narrower floating type that holds every value of the input. */
+    weir_type real = weir_real_type(in->type);
+    if (real != WEIR_EVENT)
+        in->type += (real == WEIR_I32 || real == WEIR_F64 ? WEIR_F64 : WEIR_F32) - real;
+    csv->format = *in;
+    csv->columns = real == WEIR_EVENT ? 2 : weir_item_scalars(in) / in->bins;
+
+    csv->buffer = weir_allocate(setup, 1, FLUSH_SIZE + (2 + csv->columns) * WEIR_DECIMAL_ROOM);
+    csv->decimal = weir_allocate(setup, 1, sizeof *csv->decimal);
+    if (!csv->buffer || !csv->decimal)
+        return false;
+    weir_decimal_prepare(csv->decimal);
+    return weir_writer_open(&csv->writer, setup, csv->path);
+}
+
+static bool flush(const csv_out *csv, weir_batch *batch, const char *end)
+{
+    return weir_writer_write(&csv->writer, batch, csv->buffer, (size_t)(end - csv->buffer));
+}
+
+static char *channel_names(const csv_out *csv, char *text)
+{
+    size_t parts = csv->columns / csv->format.channels;
+    for (size_t column = 0; column < csv->columns; column++) {
+        text = weir_decimal_whole(stpcpy(text, ",ch"), column / parts + 1);
+        if (parts == 2)
+            text = stpcpy(text, column % 2 ? "_imag" : "_real");
+    }
+    return text;
+}
+
+static void start(void *self, weir_batch *batch)
+{
+    const csv_out *csv = self;
+    char *text = stpcpy(csv->buffer, csv->format.bin_width != 0 ? "time,frequency" : "time");
+    if (csv->format.type == WEIR_EVENT)
+        text = stpcpy(text, ",sample,channel,value");
+    else
+        text = channel_names(csv, text);
+    flush(csv, batch, stpcpy(text, "\n"));
+}
+
+static char *event_row(const csv_out *csv, char *text, const weir_event *event)
+{
+    text = weir_decimal_double(csv->decimal, text, event->time);
+    *text++ = ',';
+    text = weir_decimal_whole(text, event->sample);
+    *text++ = ',';
+    text = weir_decimal_whole(text, event->channel);
+    *text++ = ',';
+    return weir_decimal_float(csv->decimal, text, event->value);
+}
+
+static char *signal_row(const csv_out *csv, char *text, const weir_batch *batch, size_t item,
+                        size_t bin)
+{
+    const weir_format *format = &csv->format;
+    /* weir_time_of() rounds twice, which now and then would spell 0.003 with seventeen digits. */
+    double time = (double)(batch->first + item) * (double)format->rate.denominator /
+                  (double)format->rate.numerator;
+    text = weir_decimal_double(csv->decimal, text, time);
+    if (format->bin_width != 0) {
+        *text++ = ',';
+        double frequency = format->first_bin + (double)bin * format->bin_width;
+        text = weir_decimal_double(csv->decimal, text, frequency);
+    }
+
+    size_t first = (item * format->bins + bin) * csv->columns;
+    for (size_t n = first; n < first + csv->columns; n++) {
+        *text++ = ',';
+        if (weir_real_type(format->type) == WEIR_F32)
+            text = weir_decimal_float(csv->decimal, text, ((const float *)batch->in[0])[n]);
+        else
+            text = weir_decimal_double(csv->decimal, text, ((const double *)batch->in[0])[n]);
+    }
+    return text;
+}
+
+static size_t process(void *self, weir_batch *batch)
+{
+    const csv_out *csv = self;
+    const weir_event *events = csv->format.type == WEIR_EVENT ? batch->in[0] : NULL;
+    size_t rows = events ? 1 : csv->format.bins;
+    char *text = csv->buffer;
+    for (size_t item = 0; item < batch->count; item++) {
+        for (size_t bin = 0; bin < rows; bin++) {
+            text = events ? event_row(csv, text, &events[item])
+                          : signal_row(csv, text, batch, item, bin);
+            *text++ = '\n';
+            if (text < csv->buffer + FLUSH_SIZE)
+                continue;
+            if (!flush(csv, batch, text))
+                return 0;
+            text = csv->buffer;
+        }
+    }
+    flush(csv, batch, text);
+    return 0;
+}
+
+const weir_block_type weir_csv_out_block = {
+    .abi = WEIR_ABI,
+    .name = "csv_out",
+    .doc = "Write a signal, spectra or events as comma-separated text. A gap has no rows.",
+    .size = sizeof(csv_out),
+    .params = params,
+    .flags = WEIR_FILE_SINK | WEIR_TAKES_EVENTS,
+    .prepare = prepare,
+    .start = start,
+    .process = process,
+};
