@@ -2,11 +2,20 @@
 
 import os
 import pathlib
+import tempfile
 
 import pytest
 
 pytest.register_assert_rewrite("support")
 import support  # noqa: E402
+
+
+@pytest.fixture(autouse=True)
+def socket_directory(monkeypatch):
+    """Keeps a test's engines and the user's apart. Under tmp_path a socket's name is too long."""
+    with tempfile.TemporaryDirectory(prefix="weir") as directory:
+        monkeypatch.setenv("WEIR_SOCKET_DIR", directory)
+        yield pathlib.Path(directory)
 
 
 @pytest.fixture
