@@ -1,0 +1,11 @@
+block_sources += files(
+  'add.c',
+  'convert.c',
+  'db.c',
+  'gain.c',
+  'magnitude.c',
+  'offset.c',
+  'per_channel.c',
+  'select.c',
+)
+kernel_sources += files('../kernels/arithmetic.c', '../kernels/convert.c', '../kernels/spread.c')

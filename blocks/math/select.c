@@ -1,0 +1,92 @@
+/* Picks channels, in any order. Values keep their type, so the others are never converted. */
+#include <string.h>
+#include <weir/block.h>
+
+/* Channels that are neighbours in both the input and the output. */
+typedef struct {
+    size_t from, size; /* bytes of an input row */
+} run;
+
+typedef struct {
+    weir_list channels;
+    run *runs;
+    size_t run_count, in_row, out_row, bins;
+} selection;
+
+static const weir_param params[] = {
+    WEIR_LIST(selection, channels, .flags = WEIR_REQUIRED | WEIR_WHOLE, .min = 1,
+              .max = WEIR_MAX_CHANNELS, .doc = "channels to keep, in order; one may repeat"),
+    { 0 },
+};
+
+static bool prepare(void *self, weir_setup *setup)
+{
+    selection *s = self;
+    const weir_format *in = &setup->in[0];
+    const size_t size = weir_type_size(in->type);
+    if (s->channels.count == 0 || s->channels.count > WEIR_MAX_CHANNELS)
+        return weir_refuse(setup, "channels: expected 1 to %d of them, got %zu", WEIR_MAX_CHANNELS,
+                           s->channels.count);
+    s->runs = weir_allocate(setup, s->channels.count, sizeof *s->runs);
+    if (!s->runs)
+        return false;
+
+    for (size_t i = 0; i < s->channels.count; i++) {
+        const double channel = s->channels.values[i];
+        if (channel > in->channels)
+            return weir_refuse(setup, "channels: there is no channel %.0f; the input has %u",
+                               channel, in->channels);
+        if (i == 0 || channel != s->channels.values[i - 1] + 1)
+            s->runs[s->run_count++].from = ((size_t)channel - 1) * size;
+        s->runs[s->run_count - 1].size += size;
+    }
+    setup->out.channels = (uint32_t)s->channels.count;
+    s->in_row = in->channels * size;
+    s->out_row = s->channels.count * size;
+    s->bins = in->bins;
+    return true;
+}
+
+static inline void copy_column(const selection *s, char *restrict out, const char *restrict in,
+                               size_t size, size_t rows)
+{
+    const size_t in_row = s->in_row, out_row = s->out_row;
+#pragma GCC unroll 4
+    for (size_t row = 0; row < rows; row++)
+        memcpy(out + row * out_row, in + row * in_row, size);
+}
+
+static size_t process(void *self, weir_batch *batch)
+{
+    const selection *s = self;
+    const size_t rows = batch->count * s->bins;
+    char *out = batch->out;
+    for (const run *r = s->runs; r < s->runs + s->run_count; out += r++->size) {
+        const char *in = (const char *)batch->in[0] + r->from;
+        /* A copy of a constant size is one load and one store. */
+        if (r->size == 1)
+            copy_column(s, out, in, 1, rows);
+        else if (r->size == 2)
+            copy_column(s, out, in, 2, rows);
+        else if (r->size == 4)
+            copy_column(s, out, in, 4, rows);
+        else if (r->size == 8)
+            copy_column(s, out, in, 8, rows);
+        else if (r->size == 16)
+            copy_column(s, out, in, 16, rows);
+        else
+            copy_column(s, out, in, r->size, rows);
+    }
+    return batch->count;
+}
+
+const weir_block_type weir_select_block = {
+    .abi = WEIR_ABI,
+    .name = "select",
+    .doc = "Keep some channels, in any order, with their type unchanged.",
+    .size = sizeof(selection),
+    .params = params,
+    .flags = WEIR_PURE | WEIR_ANY_TYPE,
+    .prepare = prepare,
+    .process = process,
+};
