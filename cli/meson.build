@@ -1,0 +1,33 @@
+subdir('console')
+
+cli_sources = files(
+  'blocks.c',
+  'check.c',
+  'destination.c',
+  'main.c',
+  'options.c',
+  'output.c',
+  'progress.c',
+  'report.c',
+  'run.c',
+  'session.c',
+  'signals.c',
+  'summary.c',
+  'watch.c',
+)
+
+# Linked statically, so that the program runs wherever it is copied; plugins find the API in it.
+weir_program = executable(
+  'weir',
+  cli_sources + cli_console_sources,
+  dependencies: [weir_static_dep] + cli_console_dependencies,
+  gnu_symbol_visibility: 'hidden',
+  export_dynamic: true,
+  install: true,
+)
+
+# meson leaves a program in its own subdirectory; people look for it at the top.
+run_command('ln', '-sfn', 'cli/weir', meson.project_build_root() / 'weir', check: true)
+
+install_man('weir.1')
+install_data('weir.bash', rename: 'weir', install_dir: get_option('datadir') / 'bash-completion/completions')

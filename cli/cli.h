@@ -1,0 +1,16 @@
+/* The program's commands. Each takes its own name as argv[0] and returns the exit status. */
+#ifndef WEIR_CLI_H
+#define WEIR_CLI_H
+
+enum {
+    STATUS_DONE,
+    STATUS_ERROR,
+    STATUS_USAGE,
+    STATUS_LOST, /* finished, but items were lost where no script allowed it */
+};
+
+int weir_run_command(int argc, char **argv);
+int weir_check_command(int argc, char **argv);
+int weir_blocks_command(int argc, char **argv);
+
+#endif

@@ -1,0 +1,53 @@
+/* Ctrl-C and its relatives: the first stops the sources and drains, the second gives up. */
+#include "cli/signals.h"
+
+#include "cli/session.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdatomic.h>
+
+/* timeout(1) and sudo can deliver one request twice: to the process and to its group. */
+static const double echo_seconds = 0.1;
+
+static weir_engine *_Atomic target;
+static _Atomic double first_signal_time;
+
+static void on_signal(int number)
+{
+    int saved = errno;
+    double now = monotonic_seconds(), first = 0;
+    if (atomic_compare_exchange_strong(&first_signal_time, &first, now)) {
+        weir_engine *engine = target;
+        if (engine)
+            weir_stop(engine);
+    } else if (now - first > echo_seconds && number != SIGHUP) {
+        signal(number, SIG_DFL);
+        raise(number);
+    }
+    errno = saved;
+}
+
+void signals_catch(void)
+{
+    const struct sigaction catching = { .sa_handler = on_signal, .sa_flags = SA_RESTART };
+    sigaction(SIGINT, &catching, NULL);
+    sigaction(SIGTERM, &catching, NULL);
+    if (signal(SIGHUP, SIG_IGN) != SIG_IGN) /* respects nohup */
+        sigaction(SIGHUP, &catching, NULL);
+    /* A closed pipe or a size limit fails one sink, and the other files are completed. */
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+}
+
+void signals_stop(weir_engine *engine)
+{
+    target = engine;
+    if (engine && signals_interrupted())
+        weir_stop(engine);
+}
+
+bool signals_interrupted(void)
+{
+    return first_signal_time != 0;
+}

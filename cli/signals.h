@@ -1,0 +1,14 @@
+/* Ctrl-C and its relatives: the first stops the sources and drains, the second gives up. */
+#ifndef WEIR_CLI_SIGNALS_H
+#define WEIR_CLI_SIGNALS_H
+
+#include <weir/engine.h>
+
+void signals_catch(void);
+
+/* The engine that a signal stops; NULL for none, as it must be before weir_close(). */
+void signals_stop(weir_engine *engine);
+
+bool signals_interrupted(void);
+
+#endif
