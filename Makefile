@@ -1,0 +1,84 @@
+# A thin front for meson.
+#   make           build/weir, optimised
+#   make run       a demo that needs no input
+#   make test      every test
+#   make install   under PREFIX
+#   make lint      formatters and linters; FILES="a.c b.py" for only some
+#   make sanitize  every test under ASan and UBSan, then the C tests under TSan
+#   make bench     Weir beside its peers; BENCH="--quick fir64" for options
+#   make docs      docs/blocks.md, from the blocks' descriptors
+# On Debian and Ubuntu, each installs the packages that it lacks.
+
+BUILD ?= build
+PREFIX ?= /usr/local
+MESON_OPTIONS ?=
+# Debian's SciPy belongs to this interpreter, whichever python3 comes first on the PATH.
+PYTHON ?= /usr/bin/python3
+
+PACKAGES = build-essential meson ninja-build pkg-config liburcu-dev libhwloc-dev liblua5.4-dev \
+	libjansson-dev libfftw3-dev libsndfile1-dev libedit-dev libcmocka-dev
+TEST_PACKAGES = python3-pytest python3-pytest-xdist python3-numpy python3-scipy graphviz cmake
+LINT_PACKAGES = git clang-format clang-tidy lua-check flake8 mypy shellcheck
+PEER_PACKAGES = gnuradio gnuradio-dev libspdlog-dev libstarpu-dev libck-dev sox
+
+need = @tools/install-packages $(1)
+# $(call build,DIRECTORY,OPTIONS). A change of options takes effect in an existing directory too.
+define build
+	@tools/configure $(1) --prefix=$(PREFIX) $(2) $(MESON_OPTIONS)
+	ninja -C $(1)
+endef
+c_tests = meson test -C $(1) --no-rebuild --print-errorlogs --timeout-multiplier 10
+program_tests = WEIR=$(abspath $(1))/weir $(PYTHON) -m pytest -q --numprocesses auto
+SANITIZED = --buildtype=debugoptimized -Doptimization=1 -Db_lundef=false
+
+.PHONY: all packages run test install lint sanitize sanitize-address sanitize-thread bench docs clean
+.NOTPARALLEL:
+
+all: packages
+	$(call build,$(BUILD))
+
+packages:
+	$(call need,$(PACKAGES))
+
+run: all
+	$(BUILD)/weir run examples/demo.lua
+
+test: all
+	$(call need,$(TEST_PACKAGES))
+	$(call c_tests,$(BUILD))
+	$(call program_tests,$(BUILD))
+
+install: all
+	meson install -C $(BUILD) --no-rebuild
+
+lint: packages
+	$(call need,$(LINT_PACKAGES) $(TEST_PACKAGES))
+	@test -e $(BUILD)/compile_commands.json || tools/configure $(BUILD) $(MESON_OPTIONS)
+	PYTHON=$(PYTHON) tools/lint $(BUILD) $(FILES)
+
+sanitize: sanitize-address sanitize-thread
+
+sanitize-address: export UBSAN_OPTIONS = halt_on_error=1:print_stacktrace=1
+sanitize-address: packages
+	$(call need,$(TEST_PACKAGES))
+	$(call build,$(BUILD)-address,$(SANITIZED) -Db_sanitize=address$(comma)undefined)
+	$(call c_tests,$(BUILD)-address)
+	$(call program_tests,$(BUILD)-address)
+
+# ThreadSanitizer cannot map its shadow memory under the address randomisation of recent kernels.
+sanitize-thread: export TSAN_OPTIONS = halt_on_error=1
+sanitize-thread: packages
+	$(call build,$(BUILD)-thread,$(SANITIZED) -Db_sanitize=thread)
+	$$(setarch -R true 2>/dev/null && echo setarch -R) $(call c_tests,$(BUILD)-thread)
+
+bench: all
+	$(call need,$(TEST_PACKAGES) $(PEER_PACKAGES))
+	$(PYTHON) bench/run --build $(BUILD) $(BENCH)
+
+docs: all
+	$(BUILD)/weir blocks --markdown > docs/blocks.md
+
+clean:
+	rm -rf $(BUILD) $(BUILD)-address $(BUILD)-thread
+
+comma = ,
