@@ -1,1 +1,17 @@
-block_sources += files('window.c')
+block_sources += files(
+  'convolver.c',
+  'ddc.c',
+  'design.c',
+  'fir.c',
+  'layout.c',
+  'mean.c',
+  'overlap.c',
+  'resample.c',
+  'window.c',
+)
+kernel_sources += files(
+  '../kernels/boxcar.c',
+  '../kernels/circular.c',
+  '../kernels/direct.c',
+  '../kernels/mixer.c',
+)

@@ -1,0 +1,53 @@
+/* Chooses how to compute a FIR filter. */
+#include "blocks/filter/convolver.h"
+
+#include <float.h>
+#include <math.h>
+
+#include "blocks/filter/layout.h"
+
+const char *const weir_method_names[] = { "auto", "direct", NULL };
+
+/* In samples: the centre of the taps' energy, which for a linear phase is the group delay. */
+static double centre_of(const double *taps, size_t length)
+{
+    double energy = DBL_MIN, moment = 0;
+    for (size_t i = 0; i < length; i++) {
+        energy += taps[i] * taps[i];
+        moment += taps[i] * taps[i] * (double)i;
+    }
+    return moment / energy;
+}
+
+bool weir_convolver_prepare(weir_convolver *filter, weir_setup *setup, const double *taps,
+                            size_t length, size_t decimate, int method)
+{
+    filter->width = weir_item_scalars(&setup->out);
+    filter->decimate = setup->down = decimate;
+    setup->delay = centre_of(taps, length) / weir_hertz(setup->in[0].rate);
+
+    bool ready;
+    if (method == WEIR_METHOD_AUTO && weir_overlap_choose(&filter->overlap, setup, length)) {
+        ready = weir_overlap_prepare(&filter->overlap, setup, taps);
+    } else {
+        filter->kernels = KERNELS(direct, setup->isa);
+        ready = weir_lay_out_direct(&filter->direct, setup, taps, length);
+    }
+    filter->history = setup->history;
+    filter->chunk = setup->chunk;
+    return ready;
+}
+
+void weir_convolver_run(const weir_convolver *filter, const weir_batch *batch)
+{
+    if (!batch->outputs)
+        return;
+    if (!filter->kernels) {
+        weir_overlap_run(&filter->overlap, batch);
+        return;
+    }
+    size_t newest = batch->first_output * filter->decimate - batch->first;
+    const float *in = (const float *)batch->in[0] + newest * filter->width;
+    filter->kernels->filter(&filter->direct, batch->out, in - filter->history * filter->width,
+                            batch->outputs);
+}

@@ -1,0 +1,40 @@
+/* A decimating FIR filter, computed by whichever method is cheaper within the latency budget. */
+#ifndef BLOCKS_FILTER_CONVOLVER_H
+#define BLOCKS_FILTER_CONVOLVER_H
+
+#include <weir/block.h>
+
+#include "blocks/filter/overlap.h"
+#include "blocks/kernels/direct.h"
+
+enum {
+    WEIR_METHOD_AUTO,
+    WEIR_METHOD_DIRECT
+};
+
+extern const char *const weir_method_names[];
+
+/* Parameters for a block with `int64_t decimate` and `int method`. */
+#define WEIR_CONVOLVER_PARAMS(state)                                              \
+    WEIR_INTEGER(state, decimate, .initial = 1, .min = 1, .max = WEIR_MAX_LENGTH, \
+                 .doc = "keep outputs 0, decimate, 2 x decimate..."),             \
+        WEIR_CHOICE(state, method, .choices = weir_method_names,                  \
+                    .doc =                                                        \
+                        "auto convolves by FFT when that is faster and fits the latency budget")
+
+typedef struct {
+    size_t width, decimate, history, chunk;
+    const direct_kernels *kernels; /* NULL if it convolves by FFT */
+    direct_plan direct;
+    weir_overlap overlap;
+} weir_convolver;
+
+/* [control] Plans a filter for items like `setup->out`, and declares its geometry, scratch and
+ * delay. `taps` is not kept. */
+bool weir_convolver_prepare(weir_convolver *filter, weir_setup *setup, const double *taps,
+                            size_t length, size_t decimate, int method);
+
+/* [rt] Writes the batch's outputs. */
+void weir_convolver_run(const weir_convolver *filter, const weir_batch *batch);
+
+#endif

@@ -1,0 +1,215 @@
+/* The digital down-converter: an oscillator, then a decimating low-pass.
+ *
+ * Phases are 64-bit fractions of a turn, so a sample's phase is one multiplication that wraps, and
+ * never drifts. The oscillator is worked out from that at every multiple of `span` samples, and
+ * from a table of turns in between. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "blocks/filter/convolver.h"
+#include "blocks/filter/design.h"
+#include "blocks/filter/layout.h"
+#include "blocks/kernels/mixer.h"
+
+enum {
+    TABLE_VALUES = 512, /* in the table of turns, unless that makes a span too short */
+    SHORTEST_SPAN = 64,
+    PIECE_VALUES = 1024, /* mixed at a time, unless the filter is long */
+};
+
+typedef struct {
+    uint64_t step, phase; /* the phase is that of sample 0 */
+} oscillator;
+
+typedef struct {
+    weir_list center;
+    double cutoff, beta;
+    int64_t length, decimate;
+    int window, method;
+
+    weir_convolver filter;
+    const mixer_kernels *kernels;
+    size_t values;               /* in an item */
+    size_t span, piece;          /* items */
+    size_t period;               /* values after which a row of anchors repeats */
+    size_t anchors_at, mixed_at; /* bytes into the scratch, after the filter's */
+    oscillator *oscillators;     /* for each value of an item */
+    float *turns;
+
+    uint64_t cut, cut_output;
+    double retuned_to; /* NaN unless this instance took over from another centre */
+} ddc;
+
+static const weir_param params[] = {
+    WEIR_LIST(ddc, center, .flags = WEIR_PER_CHANNEL, .unit = "Hz",
+              .doc = "the offset from the input's centre to bring to 0 Hz"),
+    WEIR_NUMBER(ddc, cutoff, .flags = WEIR_OPTIONAL | WEIR_POSITIVE, .unit = "Hz",
+                .doc = "of the low-pass; if absent, 0.4 of the output rate"),
+    WEIR_INTEGER(ddc, length, .flags = WEIR_OPTIONAL, .min = 1, .max = WEIR_MAX_LENGTH,
+                 .doc = "taps; if absent, 10 x decimate + 1 and at least 101"),
+    WEIR_WINDOW_PARAMS(ddc, WEIR_WINDOW_HAMMING),
+    WEIR_CONVOLVER_PARAMS(ddc),
+    { 0 },
+};
+
+static double center_of(const ddc *d, size_t value)
+{
+    return d->center.values[value % d->center.count];
+}
+
+/* Writes an item: each oscillator at `sample`, or else how far it turns in that many samples. */
+static void write_phasors(const ddc *d, float *to, uint64_t sample, bool from_phase)
+{
+    uint64_t known = 0;
+    double sine = 0, cosine = 1;
+    for (size_t i = 0; i < d->values; i++) {
+        uint64_t phase =
+            d->oscillators[i].step * sample + (from_phase ? d->oscillators[i].phase : 0);
+        if (phase != known)
+            sincos((double)(int64_t)phase * (M_PI * 0x1p-63), &sine, &cosine);
+        known = phase;
+        to[2 * i] = (float)cosine;
+        to[2 * i + 1] = (float)sine;
+    }
+}
+
+static bool prepare_oscillators(ddc *d, weir_setup *setup)
+{
+    weir_rate rate = setup->in[0].rate;
+    d->values = weir_item_scalars(&setup->out) / 2;
+    d->period = d->values / weir_common_divisor(d->values, MIXER_VALUES) * MIXER_VALUES;
+    d->span = MAX(TABLE_VALUES / d->values, SHORTEST_SPAN);
+    d->oscillators = weir_allocate(setup, d->values, sizeof *d->oscillators);
+    d->turns = weir_allocate(setup, d->span * d->values + MIXER_VALUES, 2 * sizeof *d->turns);
+    if (!d->oscillators || !d->turns)
+        return false;
+
+    for (size_t i = 0; i < d->values; i++) {
+        double center = center_of(d, i), nyquist = weir_hertz(rate) / 2;
+        if (fabs(center) > nyquist)
+            return weir_refuse(
+                setup, "center must be within the Nyquist frequency, %.10g Hz, of 0, not %.10g",
+                nyquist, center);
+        uint64_t step =
+            (uint64_t)rintl(fabsl(center) * rate.denominator / rate.numerator * 0x1p64L);
+        d->oscillators[i].step = center > 0 ? -step : step;
+    }
+    for (size_t item = 0; item < d->span; item++)
+        write_phasors(d, d->turns + 2 * item * d->values, item, false);
+    return true;
+}
+
+static bool prepare_filter(ddc *d, weir_setup *setup)
+{
+    double rate = weir_hertz(setup->in[0].rate);
+    double cutoff = isnan(d->cutoff) ? 0.4 * rate / (double)d->decimate : d->cutoff;
+    if (!weir_below_nyquist(setup, "cutoff", cutoff, rate))
+        return false;
+    size_t length = d->length ? (size_t)d->length : weir_default_length(d->decimate);
+    double *taps = weir_firwin(setup, (weir_passband){ 0, cutoff / rate },
+                               &(weir_window){ d->window, length, .beta = d->beta });
+    bool ready =
+        taps && weir_convolver_prepare(&d->filter, setup, taps, length, d->decimate, d->method);
+    free(taps);
+    return ready;
+}
+
+static bool prepare(void *self, weir_setup *setup)
+{
+    ddc *d = self;
+    setup->in[0].type = setup->out.type = WEIR_CF32;
+    d->kernels = KERNELS(mixer, setup->isa);
+    d->retuned_to = NAN;
+    if (!prepare_oscillators(d, setup) || !prepare_filter(d, setup))
+        return false;
+
+    /* Each piece mixes its history again, so it should be several times as long. */
+    size_t value = 2 * sizeof(float);
+    d->piece = roundup(MAX(howmany(PIECE_VALUES, d->values), 4 * setup->history), setup->chunk);
+    d->anchors_at = setup->scratch;
+    d->mixed_at = d->anchors_at + d->period * value;
+    setup->scratch = d->mixed_at + (setup->history + d->piece) * d->values * value + WEIR_OVERREAD;
+    return true;
+}
+
+static void start(void *self, weir_batch *batch)
+{
+    ddc *d = self;
+    d->cut = batch->first;
+    d->cut_output = howmany(d->cut, (uint64_t)d->decimate);
+}
+
+/* The new oscillators agree with the old ones at the cut. */
+static void adopt(void *self, void *previous)
+{
+    ddc *d = self;
+    const ddc *old = previous;
+    if (old->cut_output == d->cut_output)
+        d->retuned_to = old->retuned_to; /* it had no output to mark */
+    for (size_t i = d->values; i--;) {
+        const oscillator *from = &old->oscillators[i];
+        d->oscillators[i].phase = from->phase + (from->step - d->oscillators[i].step) * d->cut;
+        if (from->step != d->oscillators[i].step)
+            d->retuned_to = center_of(d, i);
+    }
+}
+
+/* `sample` wraps around for the zeros before sample 0, where any phase will do. */
+static void mix(const ddc *d, float *out, const float *in, uint64_t sample, size_t items,
+                float *anchors)
+{
+    size_t width = 2 * d->values;
+    for (size_t count; items;
+         items -= count, sample += count, in += count * width, out += count * width) {
+        size_t turned = sample % d->span;
+        count = MIN(items, d->span - turned);
+        if (sample + count < sample)
+            count = -sample;
+        write_phasors(d, anchors, sample - turned, true);
+        for (size_t i = width; i < 2 * d->period; i++)
+            anchors[i] = anchors[i - width];
+        d->kernels->mix(out, in, d->turns + turned * width, anchors, d->period, count * d->values);
+    }
+}
+
+static size_t process(void *self, weir_batch *batch)
+{
+    const ddc *d = self;
+    size_t width = 2 * d->values, history = d->filter.history;
+    float *anchors = (float *)((char *)batch->scratch + d->anchors_at);
+    float *mixed = (float *)((char *)batch->scratch + d->mixed_at);
+    uint64_t end = batch->first + batch->count;
+
+    weir_batch piece = *batch;
+    piece.in[0] = mixed + history * width;
+    for (; piece.first < end; piece.first += piece.count) {
+        piece.count = MIN(end - piece.first, d->piece - piece.first % d->filter.chunk);
+        piece.outputs =
+            howmany(piece.first + piece.count, (uint64_t)d->decimate) - piece.first_output;
+        if (!piece.outputs)
+            continue;
+        const float *in = (const float *)batch->in[0] + (piece.first - batch->first) * width;
+        mix(d, mixed, in - history * width, piece.first - history, history + piece.count, anchors);
+        weir_convolver_run(&d->filter, &piece);
+        piece.first_output += piece.outputs;
+        piece.out = (float *)piece.out + piece.outputs * width;
+    }
+    if (!isnan(d->retuned_to) && batch->outputs && batch->first_output == d->cut_output)
+        weir_add_mark(batch, d->cut_output, "retune", d->retuned_to);
+    return batch->outputs;
+}
+
+const weir_block_type weir_ddc_block = {
+    .abi = WEIR_ABI,
+    .name = "ddc",
+    .doc = "Bring `center` to 0 Hz, low-pass and decimate. A retune keeps the oscillator's phase.",
+    .size = sizeof(ddc),
+    .params = params,
+    .flags = WEIR_PURE,
+    .prepare = prepare,
+    .start = start,
+    .process = process,
+    .adopt = adopt,
+};

@@ -1,0 +1,23 @@
+/* Arranges taps as the direct kernels read them. */
+#ifndef BLOCKS_FILTER_LAYOUT_H
+#define BLOCKS_FILTER_LAYOUT_H
+
+#include "blocks/kernels/direct.h"
+
+/* [control] These plan for items like `setup->out` and the ratio in `setup`, and set the history.
+ * A polyphase filter has `length` taps for each of its `setup->up` phases. */
+bool weir_lay_out_direct(direct_plan *plan, weir_setup *setup, const double *taps, size_t length);
+bool weir_lay_out_polyphase(polyphase_plan *plan, weir_setup *setup, const double *taps,
+                            size_t length);
+
+static inline size_t weir_common_divisor(size_t a, size_t b)
+{
+    while (b) {
+        size_t rest = a % b;
+        a = b;
+        b = rest;
+    }
+    return a;
+}
+
+#endif

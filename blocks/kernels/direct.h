@@ -1,0 +1,57 @@
+/* Convolution as a sum of products, with or without a change of rate.
+ *
+ * Taps are stored oldest first. Usually a tap is one float that multiplies a whole vector of
+ * input, whose lanes are channels or successive items. That wastes lanes when the rate changes and
+ * an item is narrower than a vector. Taps are then `packed`: each is a vector that multiplies
+ * several successive items, and the lanes of one channel are added up at the end. */
+#ifndef BLOCKS_KERNELS_DIRECT_H
+#define BLOCKS_KERNELS_DIRECT_H
+
+#include "blocks/kernels/dispatch.h"
+
+enum {
+    DIRECT_DEPTH = 4,   /* the most taps in a group */
+    POLYPHASE_TILE = 8, /* outputs that a resampler computes together */
+};
+
+typedef struct {
+    uint32_t depth; /* taps in each group */
+    uint32_t groups;
+} direct_run;
+
+/* Outputs that are one `row` apart read input that is `step` floats apart. So do the taps of a
+ * group, and so one load serves every tap of the group, each for another row. */
+typedef struct {
+    const float *taps;      /* in the order of use */
+    const size_t *offsets;  /* floats from the start of the window to each group's first tap */
+    const direct_run *runs; /* ends at a depth of 0 */
+    size_t width;           /* floats in an item */
+    size_t decimate;
+    size_t row, step;
+    bool packed;
+    bool subtotals; /* each run is summed apart, which bounds a long filter's rounding error */
+} direct_plan;
+
+/* Both tables have an entry for each output of a period, and for POLYPHASE_TILE - 1 more. */
+typedef struct {
+    const float *taps;     /* `length` of them for each output */
+    const size_t *offsets; /* floats from the period's first window to each output's */
+    size_t period;         /* outputs after which the phases repeat */
+    size_t advance;        /* floats of input in a period */
+    size_t width, length;
+    size_t spacing, last; /* floats from tap to tap, and from the first tap to the last */
+    bool packed;
+} polyphase_plan;
+
+typedef struct {
+    size_t lanes;
+    /* `in` is the oldest item that the first output reads. */
+    void (*filter)(const direct_plan *plan, float *out, const float *in, size_t outputs);
+    /* The same; the first output is number `phase` of its period. */
+    void (*resample)(const polyphase_plan *plan, float *out, const float *in, size_t phase,
+                     size_t outputs);
+} direct_kernels;
+
+DECLARE_KERNELS(direct);
+
+#endif
