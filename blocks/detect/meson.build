@@ -1,0 +1,1 @@
+block_sources += files('threshold.c')
