@@ -1,1 +1,17 @@
-console_sources = files()
+console_sources = files(
+  'analyser.c',
+  'client.c',
+  'complete.c',
+  'edits.c',
+  'help.c',
+  'json.c',
+  'parse.c',
+  'probe.c',
+  'queries.c',
+  'server.c',
+  'session.c',
+  'socket.c',
+  'table.c',
+  'views.c',
+  'wire.c',
+)

@@ -1,2 +1,10 @@
-cli_console_sources = files()
+cli_console_sources = files(
+  'command.c',
+  'connection.c',
+  'fields.c',
+  'interactive.c',
+  'plot.c',
+  'render.c',
+  'screen.c',
+)
 cli_console_dependencies = [dependency('libedit'), dependency('jansson')]

@@ -19,11 +19,13 @@ WEIR_API void weir_client_close(weir_client *client);
  * error. Replies to earlier weir_client_send() calls that arrive meanwhile are discarded. */
 WEIR_API const char *weir_client_call(weir_client *client, const char *command, weir_error *error);
 
+/* Its texts last until the client's next call. */
 typedef struct {
     uint64_t request; /* as weir_client_send() numbered it */
     bool last;        /* false for an update, which more replies will follow */
-    const char *json; /* lasts until the client's next call; NULL if the command was refused */
+    const char *json; /* the result or the update; NULL if the command was refused */
     weir_error error; /* why it was */
+    const char *line; /* the whole reply, as the protocol has it */
 } weir_reply;
 
 /* Sends a command without waiting, and returns the request's number, or 0. With `follow`, a timed
