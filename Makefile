@@ -54,7 +54,7 @@ install: all
 lint: packages
 	$(call need,$(LINT_PACKAGES) $(TEST_PACKAGES))
 	@test -e $(BUILD)/compile_commands.json || tools/configure $(BUILD) $(MESON_OPTIONS)
-	PYTHON=$(PYTHON) tools/lint $(BUILD) $(FILES)
+	@PYTHON=$(PYTHON) tools/lint $(BUILD) $(FILES)
 
 sanitize: sanitize-address sanitize-thread
 

@@ -88,13 +88,16 @@ static bool attend(const session *run, watch *scripts)
 
 static int account(const session *run, report *results, bool stopped)
 {
-    bool written = report_write(results, run->engine);
+    weir_error error;
+    bool journalled =
+        !run->line->journal || weir_journal_close(run->engine, &error) || complain(&error);
+    bool reported = report_write(results, run->engine);
     weir_graph *graph = or_exit(weir_graph_copy(run->engine, NULL));
     if (!run->line->quiet)
         summarise(run->engine, graph, stopped);
     summarise_trouble(run->engine, graph);
     weir_graph_free(graph);
-    if (!written || counter(run->engine, "engine", "failed") > 0)
+    if (!journalled || !reported || counter(run->engine, "engine", "failed") > 0)
         return STATUS_ERROR;
     return counter(run->engine, "engine", "lost") > 0 ? STATUS_LOST : STATUS_DONE;
 }
