@@ -16,7 +16,7 @@
 enum {
     TABLE_VALUES = 512, /* in the table of turns, unless that makes a span too short */
     SHORTEST_SPAN = 64,
-    PIECE_VALUES = 1024, /* mixed at a time, unless the filter is long */
+    PIECE_VALUES = 2048, /* mixed at a time, unless the filter is long */
 };
 
 typedef struct {
@@ -59,8 +59,9 @@ static double center_of(const ddc *d, size_t value)
     return d->center.values[value % d->center.count];
 }
 
-/* Writes an item: each oscillator at `sample`, or else how far it turns in that many samples. */
-static void write_phasors(const ddc *d, float *to, uint64_t sample, bool from_phase)
+/* Fills `count` values with copies of an item: each oscillator at `sample`, or else how far it
+ * turns in that many samples. */
+static void write_phasors(const ddc *d, float *to, size_t count, uint64_t sample, bool from_phase)
 {
     uint64_t known = 0;
     double sine = 0, cosine = 1;
@@ -70,8 +71,10 @@ static void write_phasors(const ddc *d, float *to, uint64_t sample, bool from_ph
         if (phase != known)
             sincos((double)(int64_t)phase * (M_PI * 0x1p-63), &sine, &cosine);
         known = phase;
-        to[2 * i] = (float)cosine;
-        to[2 * i + 1] = (float)sine;
+        for (size_t copy = i; copy < count; copy += d->values) {
+            to[2 * copy] = (float)cosine;
+            to[2 * copy + 1] = (float)sine;
+        }
     }
 }
 
@@ -97,7 +100,7 @@ static bool prepare_oscillators(ddc *d, weir_setup *setup)
         d->oscillators[i].step = center > 0 ? -step : step;
     }
     for (size_t item = 0; item < d->span; item++)
-        write_phasors(d, d->turns + 2 * item * d->values, item, false);
+        write_phasors(d, d->turns + 2 * item * d->values, d->values, item, false);
     return true;
 }
 
@@ -167,9 +170,7 @@ static void mix(const ddc *d, float *out, const float *in, uint64_t sample, size
         count = MIN(items, d->span - turned);
         if (sample + count < sample)
             count = -sample;
-        write_phasors(d, anchors, sample - turned, true);
-        for (size_t i = width; i < 2 * d->period; i++)
-            anchors[i] = anchors[i - width];
+        write_phasors(d, anchors, d->period, sample - turned, true);
         d->kernels->mix(out, in, d->turns + turned * width, anchors, d->period, count * d->values);
     }
 }

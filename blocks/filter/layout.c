@@ -1,11 +1,12 @@
-/* Arranges taps as the direct kernels read them. */
+/* Arranges taps as the direct and polyphase kernels read them. */
 #include "blocks/filter/layout.h"
 
 #include <sys/param.h>
 
 enum {
-    RUN_GROUPS = 512
-}; /* so that no float takes more than about 2,000 additions */
+    RUN_GROUPS = 512,      /* so that no float takes more than about 2,000 additions */
+    LONGEST_SPREAD = 1024, /* floats of input or output in a period; a batch should hold several */
+};
 
 /* A window, cut into the slots that one kernel tap each covers. The last slot overlaps the one
  * before it rather than reach past the newest item, where zero times garbage could be NaN. */
@@ -48,19 +49,22 @@ static float *write_tap(float *to, const slotting *s, size_t slot)
     return to + s->floats;
 }
 
-/* The outputs in a row. With plain taps, the fewest that nearly fill a whole number of vectors.
- * With packed taps, the fewest that advance by a whole number of slots, if groups can then form. */
+/* The fewest runs of `floats` that nearly fill a whole number of vectors. */
+static size_t filling(size_t floats, size_t lanes)
+{
+    size_t runs = 1;
+    while (runs * floats < lanes || 10 * runs * floats < 9 * roundup(runs * floats, lanes))
+        runs++;
+    return runs;
+}
+
+/* With packed taps a row should advance by a whole number of slots, if groups can then form. */
 static size_t choose_row(const slotting *s, size_t decimate)
 {
-    size_t row = 1;
-    if (s->packed) {
-        row = s->items / weir_common_divisor(s->items, decimate);
-        return 2 * row * decimate <= s->window ? row : 1;
-    }
-    while (decimate == 1 && (row * s->width < s->lanes ||
-                             16 * row * s->width < 15 * roundup(row * s->width, s->lanes)))
-        row++;
-    return row;
+    if (!s->packed)
+        return decimate == 1 ? filling(s->width, s->lanes) : 1;
+    size_t row = s->items / weir_common_divisor(s->items, decimate);
+    return 2 * row * decimate <= s->window ? row : 1;
 }
 
 bool weir_lay_out_direct(direct_plan *plan, weir_setup *setup, const double *taps, size_t length)
@@ -103,32 +107,73 @@ bool weir_lay_out_direct(direct_plan *plan, weir_setup *setup, const double *tap
     return true;
 }
 
-bool weir_lay_out_polyphase(polyphase_plan *plan, weir_setup *setup, const double *taps,
-                            size_t length)
+static bool lay_out_phases(polyphase_plan *plan, weir_setup *setup, slotting s)
 {
-    slotting s = cut_window(setup, taps, length);
-    size_t entries = setup->up + POLYPHASE_TILE - 1;
-    float *to = weir_allocate(setup, entries * s.slots * s.floats, sizeof *to);
-    size_t *offsets = weir_allocate(setup, entries, sizeof *offsets);
-    if (!to || !offsets)
+    float *to = weir_allocate(setup, plan->entries * s.slots * s.floats, sizeof *to);
+    if (!to)
         return false;
-    *plan = (polyphase_plan){
-        .taps = to,
-        .offsets = offsets,
-        .period = setup->up,
-        .advance = setup->down * s.width,
-        .width = s.width,
-        .length = s.slots,
-        .spacing = s.items * s.width,
-        .last = slot_start(&s, s.slots - 1) * s.width,
-        .packed = s.packed,
-    };
+    plan->taps = to;
+    plan->spacing = s.items * s.width;
+    plan->last = slot_start(&s, s.slots - 1) * s.width;
+    plan->packed = s.packed;
 
-    for (size_t output = 0; output < entries; output++) {
-        offsets[output] = output * setup->down / setup->up * s.width;
-        s.taps = taps + output * setup->down % setup->up;
-        for (size_t slot = 0; slot < s.slots; slot++)
+    const double *taps = s.taps;
+    for (size_t slot = 0; slot < s.slots; slot++)
+        for (size_t output = 0; output < plan->entries; output++) {
+            s.taps = taps + output * setup->down % setup->up;
             to = write_tap(to, &s, slot);
+        }
+    return true;
+}
+
+static bool lay_out_spread(polyphase_plan *plan, weir_setup *setup, slotting s)
+{
+    size_t row = plan->period * s.width;
+    plan->length = s.window + howmany((s.items - 1) * setup->down, setup->up);
+    float *taps = weir_allocate(setup, roundup(row, s.lanes) * plan->length, sizeof *taps);
+    if (!taps)
+        return false;
+    plan->taps = taps;
+
+    for (size_t at = 0; at < roundup(row, s.lanes); at++) {
+        size_t lane = at % s.lanes, first = MIN(at - lane, row - s.lanes) / s.width;
+        size_t output = first + lane / s.width, phase = output * setup->down % setup->up;
+        size_t newest = (plan->offsets[output] - plan->offsets[first]) / s.width + s.window - 1;
+        for (size_t age = 0; age < s.length; age++)
+            taps[(at - lane) * plan->length + (newest - age) * s.lanes + lane] =
+                (float)s.taps[phase + age * s.stride];
     }
     return true;
+}
+
+polyphase_kernel *weir_lay_out_polyphase(polyphase_plan *plan, weir_setup *setup,
+                                         const double *taps, size_t length)
+{
+    slotting s = cut_window(setup, taps, length);
+    size_t up = setup->up, down = setup->down, periods = filling(up * s.width, s.lanes);
+    /* A vector's outputs must share most of their windows, or most of its taps would be zeros. */
+    bool spread = s.width <= 2 && periods * MAX(up, down) * s.width <= LONGEST_SPREAD &&
+                  s.items * down <= 2 * length * up;
+    if (!spread)
+        periods = 1;
+
+    size_t entries = periods * up + POLYPHASE_TILE - 1;
+    size_t *offsets = weir_allocate(setup, entries, sizeof *offsets);
+    if (!offsets)
+        return NULL;
+    for (size_t output = 0; output < entries; output++)
+        offsets[output] = output * down / up * s.width;
+    *plan = (polyphase_plan){
+        .offsets = offsets,
+        .period = periods * up,
+        .entries = entries,
+        .advance = periods * down * s.width,
+        .width = s.width,
+        .window = s.window * s.width,
+    };
+
+    const polyphase_kernels *kernels = KERNELS(polyphase, setup->isa);
+    if (spread)
+        return lay_out_spread(plan, setup, s) ? kernels->spread : NULL;
+    return lay_out_phases(plan, setup, s) ? kernels->resample : NULL;
 }

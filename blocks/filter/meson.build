@@ -14,4 +14,5 @@ kernel_sources += files(
   '../kernels/circular.c',
   '../kernels/direct.c',
   '../kernels/mixer.c',
+  '../kernels/polyphase.c',
 )

@@ -8,7 +8,6 @@
 enum {
     LARGEST = 1 << 20, /* points in a transform */
     HOP_MULTIPLE = 16, /* keeps the next block's vectors whole */
-    SHORTEST = 48,     /* taps; a shorter filter gains too little to be worth the wait */
 };
 
 /* Items from `begin` to `end`, counted from the first of the batch. */
@@ -18,11 +17,11 @@ typedef struct {
 
 /* Costs are cycles of a core with AVX-512. They are the same for every instruction set, so that
  * the choice is too. This is for one point: to fetch it, and to transform it one way. */
-static double point_cost(size_t size, size_t width)
+static double point_cost(size_t size, size_t width, bool real)
 {
-    double levels = log2((double)size);
-    double fetch = width <= 2 ? 0 : width <= 16 ? 2 : 6;
-    return 0.11 * levels + 0.15 * fmax(levels - 11, 0) + fetch;
+    double levels = log2((double)size), beyond_cache = fmax(levels - 13, 0);
+    double fetch = width == (real ? 1 : 2) ? 0 : width <= 16 ? 2 : width <= 128 ? 5 : 12;
+    return 0.55 + 0.1 * levels + 0.4 * beyond_cache + fetch;
 }
 
 bool weir_overlap_choose(weir_overlap *filter, const weir_setup *setup, size_t length)
@@ -32,15 +31,16 @@ bool weir_overlap_choose(weir_overlap *filter, const weir_setup *setup, size_t l
     /* Waiting for a chunk may take half the budget, and a chunk's input 16 MiB. */
     double chunk = fmin(setup->latency * weir_hertz(setup->in[0].rate) / 2, 0x1p22 / (double)width);
     size_t longest_hop = (size_t)chunk / (real ? 2 : 1);
+    /* The direct method adds no delay, so it wins a close call. */
     double direct = (double)length / (double)setup->down / 16, best = 0.8 * direct;
 
-    for (size_t size = CIRCULAR_SMALLEST; size <= LARGEST && length >= SHORTEST; size *= 2) {
+    for (size_t size = CIRCULAR_SMALLEST; size <= LARGEST; size *= 2) {
         size_t hop =
             MIN(longest_hop, size - MIN(length - 1, size / 2)) / HOP_MULTIPLE * HOP_MULTIPLE;
         if (!hop)
             break;
         size_t sections = howmany(length, size - hop + 1);
-        double cost = (double)((sections + 1) * size) * point_cost(size, width) / (double)hop;
+        double cost = (double)((sections + 1) * size) * point_cost(size, width, real) / (double)hop;
         if (cost < best) {
             best = cost;
             *filter = (weir_overlap){
@@ -64,28 +64,30 @@ static size_t apart(const weir_overlap *filter)
     return filter->plan.size + CIRCULAR_PADDING;
 }
 
-static void make_roots(float *cosines, float *sines, size_t count)
+static void make_roots(float *roots, size_t size)
 {
-    for (size_t root = 0; root < count; root++) {
-        double angle = 0, weight = -M_PI / 2;
+    size_t table = circular_table(size);
+    for (size_t root = 0; root < size / 4; root++) {
+        double angle = 0, weight = -M_PI / 4;
         for (size_t bits = root; bits; bits /= 2, weight /= 2)
             angle += (double)(bits % 2) * weight;
-        cosines[root] = (float)cos(angle);
-        sines[root] = (float)sin(angle);
+        for (size_t i = 0; i < 3; i++) {
+            roots[2 * i * table + root] = (float)cos(angle * (double)(i + 1));
+            roots[(2 * i + 1) * table + root] = (float)sin(angle * (double)(i + 1));
+        }
     }
 }
 
 bool weir_overlap_prepare(weir_overlap *filter, weir_setup *setup, const double *taps)
 {
     size_t size = filter->plan.size, floats = 2 * apart(filter);
-    float *roots = weir_allocate(setup, size + CIRCULAR_PADDING, sizeof *roots);
+    float *roots = weir_allocate(setup, 6 * circular_table(size), sizeof *roots);
     float *responses = weir_allocate(setup, filter->sections * floats, sizeof *responses);
     if (!roots || !responses)
         return false;
-    make_roots(roots, roots + size / 2, size / 2);
+    make_roots(roots, size);
     filter->kernels = KERNELS(circular, setup->isa);
-    filter->plan.cosines = roots;
-    filter->plan.sines = roots + size / 2;
+    filter->plan.roots = roots;
     filter->responses = responses;
 
     /* Each section is advanced by its length, so that a frame's outputs come first. */

@@ -17,8 +17,7 @@ typedef struct {
     int window;
 
     uint64_t up, down;
-    size_t history;
-    const direct_kernels *kernels;
+    polyphase_kernel *kernel;
     polyphase_plan plan;
     weir_convolver decimator; /* when there is only one phase */
 } resample;
@@ -56,11 +55,9 @@ static bool lay_out(resample *r, weir_setup *setup, const double *taps, size_t l
     if (r->up == 1)
         return weir_convolver_prepare(&r->decimator, setup, taps, length, r->down,
                                       WEIR_METHOD_DIRECT);
-    r->kernels = KERNELS(direct, setup->isa);
     setup->delay = (double)(length * r->up - 1) / 2 / (double)r->up / weir_hertz(setup->in[0].rate);
-    bool ready = weir_lay_out_polyphase(&r->plan, setup, taps, length);
-    r->history = setup->history;
-    return ready;
+    r->kernel = weir_lay_out_polyphase(&r->plan, setup, taps, length);
+    return r->kernel != NULL;
 }
 
 static bool prepare(void *self, weir_setup *setup)
@@ -103,9 +100,9 @@ static size_t process(void *self, weir_batch *batch)
     } else if (batch->outputs) {
         uint64_t periods = batch->first_output / r->up, phase = batch->first_output % r->up;
         size_t newest = periods * r->down + phase * r->down / r->up - batch->first;
-        const float *in = (const float *)batch->in[0] + newest * r->plan.width;
-        r->kernels->resample(&r->plan, batch->out, in - r->history * r->plan.width, phase,
-                             batch->outputs);
+        const float *in = (const float *)batch->in[0] + (newest + 1) * r->plan.width;
+        r->kernel(&r->plan, batch->out, in - r->plan.window, batch->first_output % r->plan.period,
+                  batch->outputs);
     }
     return batch->outputs;
 }

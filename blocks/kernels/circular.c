@@ -1,18 +1,18 @@
 /* Circular convolution by FFT.
  *
- * The transform is a tree of remainders. Node b holds the signal modulo z^2n - w^2, where w is root
- * b. From its halves x and y, its children 2b and 2b + 1 get x + wy and x - wy: the remainders
- * modulo z^n - w and z^n + w. So a node needs one root, and no lanes move until a node is as small
- * as a vector. */
+ * The transform is a tree of remainders. Node b holds the signal modulo z^2n - w^2, where w = u^2
+ * and u is its root. From its halves x and y, its children 2b and 2b + 1 get x + wy and x - wy: the
+ * remainders modulo z^n - w and z^n + w. So a node needs one root, and no lanes move until a node
+ * is as small as a vector. */
 #include "blocks/kernels/circular.h"
 
 #include "blocks/kernels/parts.h"
+#include "blocks/kernels/registers.h"
 #include "blocks/kernels/shuffle.h"
 
 enum {
     LEVELS = REGISTERS == 32 ? 3 : 2, /* of the tree, done in one pass over memory */
     RADIX = 1 << LEVELS,
-    LANE_LEVELS = LANES == 16 ? 4 : LANES == 8 ? 3 : 2,
 };
 
 typedef struct {
@@ -20,7 +20,8 @@ typedef struct {
 } values;
 
 typedef struct {
-    const float *cosines, *sines;
+    const float *roots;
+    size_t table; /* floats in each table of roots */
     size_t apart; /* floats from a real part to its imaginary part */
     float *data;
     const float *response, *carry;
@@ -28,7 +29,6 @@ typedef struct {
 } job;
 
 #define ZIP(lane, high) ((lane) / 2 + (lane) % 2 * LANES + (high)*LANES / 2)
-#define CYCLE(lane, period) ((lane) % (period))
 
 INLINE values load_values(const float *from, size_t apart)
 {
@@ -41,69 +41,88 @@ INLINE void store_values(float *to, size_t apart, values v)
     store(to + apart, v.imaginary);
 }
 
-/* The first `period` floats, over and over. */
-INLINE vector load_cycle(const float *from, int period)
-{
-#if LANES == 16 /* a broadcast from memory needs no shuffle unit, but compilers do not find it */
-    double pair;
-    memcpy(&pair, from, sizeof pair);
-    return period == 1   ? splat(*from)
-           : period == 2 ? (vector)_mm512_set1_pd(pair)
-           : period == 4 ? (vector)_mm512_broadcast_f32x4(_mm_loadu_ps(from))
-           : period == 8 ? (vector)_mm512_broadcast_f32x8(_mm256_loadu_ps(from))
-                         : load(from);
-#else
-    vector v = load(from);
-    return period == 1   ? splat(*from)
-           : period == 2 ? SHUFFLE(v, v, CYCLE, 2)
-           : period == 4 ? SHUFFLE(v, v, CYCLE, 4)
-                         : v;
-#endif
-}
-
-INLINE values load_roots(const job *j, size_t node, int nodes)
-{
-    return (values){ load_cycle(j->cosines + node, nodes), load_cycle(j->sines + node, nodes) };
-}
-
 INLINE values product(values a, values b)
 {
     return (values){ multiply_add(a.real, b.real, -(a.imaginary * b.imaginary)),
                      multiply_add(a.real, b.imaginary, a.imaginary * b.real) };
 }
 
-INLINE void butterfly(values *x, values *y, values w)
+INLINE values conjugate_product(values a, values w)
 {
-    values sum = {
-        multiply_add(-w.imaginary, y->imaginary, multiply_add(w.real, y->real, x->real)),
-        multiply_add(w.imaginary, y->real, multiply_add(w.real, y->imaginary, x->imaginary)),
-    };
-    *y = (values){ multiply_add(splat(2), x->real, -sum.real),
-                   multiply_add(splat(2), x->imaginary, -sum.imaginary) };
+    return (values){ multiply_add(a.real, w.real, a.imaginary * w.imaginary),
+                     multiply_add(-a.real, w.imaginary, a.imaginary * w.real) };
+}
+
+INLINE values times_minus_i(values a)
+{
+    return (values){ a.imaginary, -a.real };
+}
+
+/* A power of u, for `nodes` successive nodes in successive lanes. */
+INLINE values load_roots(const job *j, int power, size_t node, int nodes)
+{
+    const float *cosines = j->roots + node + 2 * (power - 1) * j->table;
+    return (values){ load_cycle(cosines, nodes), load_cycle(cosines + j->table, nodes) };
+}
+
+INLINE void sum_and_difference(values *x, values *y)
+{
+    values sum = { x->real + y->real, x->imaginary + y->imaginary };
+    *y = (values){ x->real - y->real, x->imaginary - y->imaginary };
     *x = sum;
 }
 
-INLINE void inverse_butterfly(values *x, values *y, values w)
+/* From the halves of a node to its children, or back. */
+INLINE void butterfly(values *x, values *y, values w, bool inverse)
 {
-    values difference = { x->real - y->real, x->imaginary - y->imaginary };
-    *x = (values){ x->real + y->real, x->imaginary + y->imaginary };
-    *y = (values){ multiply_add(w.real, difference.real, w.imaginary * difference.imaginary),
-                   multiply_add(w.real, difference.imaginary, -(w.imaginary * difference.real)) };
+    if (!inverse)
+        *y = product(*y, w);
+    sum_and_difference(x, y);
+    if (inverse)
+        *y = conjugate_product(*y, w);
+}
+
+/* From the quarters of a node to its grandchildren, or back. */
+INLINE void dragonfly(const job *j, values *v, size_t node, int nodes, bool inverse)
+{
+    if (inverse) {
+        sum_and_difference(&v[0], &v[1]);
+        sum_and_difference(&v[2], &v[3]);
+        v[3] = (values){ -v[3].imaginary, v[3].real };
+        sum_and_difference(&v[0], &v[2]);
+        sum_and_difference(&v[1], &v[3]);
+    }
+    UNROLLED
+    for (int i = 1; i < 4; i++)
+        v[i] = (inverse ? conjugate_product : product)(v[i], load_roots(j, i, node, nodes));
+    if (!inverse) {
+        sum_and_difference(&v[0], &v[2]);
+        sum_and_difference(&v[1], &v[3]);
+        v[3] = times_minus_i(v[3]);
+        sum_and_difference(&v[0], &v[1]);
+        sum_and_difference(&v[2], &v[3]);
+    }
+}
+
+INLINE void butterflies(const job *j, values *v, int half, size_t node, bool inverse)
+{
+    UNROLLED
+    for (int i = 0; i < half; i++)
+        butterfly(v + i, v + half + i, load_roots(j, 2, node, 1), inverse);
 }
 
 /* Takes 2^levels vectors of a node down the tree, or back up. */
 INLINE void cross_vectors(const job *j, values *v, size_t node, int levels, bool inverse)
 {
-    UNROLLED
-    for (int step = 0; step < levels; step++) {
-        int level = inverse ? levels - 1 - step : step, half = 1 << (levels - 1 - level);
-        UNROLLED
-        for (int i = 0; i < 1 << (levels - 1); i++) {
-            values *x = v + i / half * 2 * half + i % half;
-            values w = load_roots(j, (node << level) + i / half, 1);
-            (inverse ? inverse_butterfly : butterfly)(x, x + half, w);
-        }
-    }
+    int odd = levels % 2, half = 1 << (levels - 1);
+    if (odd && !inverse)
+        butterflies(j, v, half, node, false);
+    if (levels > 1)
+        dragonfly(j, v, node << odd, 1, inverse);
+    if (levels > 2)
+        dragonfly(j, v + 4, 2 * node + 1, 1, inverse);
+    if (odd && inverse)
+        butterflies(j, v, half, node, true);
 }
 
 INLINE void zip(vector *a, vector *b)
@@ -120,22 +139,56 @@ INLINE void unzip(vector *a, vector *b)
     *a = even;
 }
 
-/* The same for the levels inside a vector. Zipping two vectors puts the first halves of their nodes
- * in one and the second halves in the other, with successive nodes in successive lanes. */
+INLINE void zip_values(values *a, values *b, bool inverse)
+{
+    (inverse ? unzip : zip)(&a->real, &b->real);
+    (inverse ? unzip : zip)(&a->imaginary, &b->imaginary);
+}
+
+/* Two levels inside four vectors. Zipping them twice puts each quarter of their nodes in a vector
+ * of its own, with successive nodes in successive lanes. */
+INLINE void lane_dragonfly(const job *j, values *v, size_t node, int nodes, bool inverse)
+{
+    int first = inverse ? 1 : 2, second = 3 - first;
+    if (inverse)
+        dragonfly(j, v, node, nodes, true);
+    zip_values(&v[0], &v[first], inverse);
+    zip_values(&v[second], &v[3], inverse);
+    zip_values(&v[0], &v[second], inverse);
+    zip_values(&v[first], &v[3], inverse);
+    if (!inverse)
+        dragonfly(j, v, node, nodes, false);
+}
+
+/* The one level that is left after that in vectors of eight. Nodes 2b and 2b + 1 have the roots u
+ * and -iu of node b. */
+INLINE void lane_butterfly(const job *j, values *v, size_t node, bool inverse)
+{
+    values u = load_roots(j, 1, node, LANES);
+    UNROLLED
+    for (int i = 0; i < 2; i++) {
+        if (!inverse)
+            zip_values(v + i, v + i + 2, false);
+        butterfly(v + i, v + i + 2, i ? times_minus_i(u) : u, inverse);
+        if (inverse)
+            zip_values(v + i, v + i + 2, true);
+    }
+}
+
+/* Takes the RADIX vectors of a leaf down the levels inside a vector, or back up. */
 INLINE void cross_lanes(const job *j, values *v, size_t node, bool inverse)
 {
     UNROLLED
-    for (int step = 0; step < LANE_LEVELS; step++) {
-        int nodes = 2 << (inverse ? LANE_LEVELS - 1 - step : step);
+    for (int stage = 0; stage < 2; stage++) {
         UNROLLED
-        for (int i = 0; i < RADIX; i += 2) {
-            values w = load_roots(j, (node * RADIX + i) / 2 * nodes, nodes);
-            if (inverse)
-                inverse_butterfly(&v[i], &v[i + 1], w);
-            (inverse ? unzip : zip)(&v[i].real, &v[i + 1].real);
-            (inverse ? unzip : zip)(&v[i].imaginary, &v[i + 1].imaginary);
-            if (!inverse)
-                butterfly(&v[i], &v[i + 1], w);
+        for (int i = 0; i < RADIX; i += 4) {
+            size_t first = node * RADIX + i;
+            if (stage == inverse)
+                lane_dragonfly(j, v + i, first, 4, inverse);
+            else if (LANES == 16)
+                lane_dragonfly(j, v + i, 4 * first, 16, inverse);
+            else if (LANES == 8)
+                lane_butterfly(j, v + i, 2 * first, inverse);
         }
     }
 }
@@ -165,7 +218,7 @@ static __attribute__((noinline)) void leaf(const job *j, size_t node)
         }
     }
     if (j->invert) {
-        __asm__("" : "+r"(j)); /* loading the roots again is cheaper than spilling them */
+        FORGET(j); /* loading the roots again is cheaper than spilling them */
         cross_lanes(j, v, node, true);
         cross_vectors(j, v, node, LEVELS, true);
     }
@@ -219,15 +272,20 @@ static void visit(const job *j, size_t node, size_t size) // NOLINT(misc-no-recu
 static void convolve(const circular_plan *plan, float *data, const float *response,
                      const float *carry, bool invert)
 {
-    job j = { plan->cosines, plan->sines, plan->size + CIRCULAR_PADDING, data, response,
-              carry,         invert };
+    job j = { plan->roots,
+              circular_table(plan->size),
+              plan->size + CIRCULAR_PADDING,
+              data,
+              response,
+              carry,
+              invert };
     visit(&j, 0, plan->size);
 }
 
 static void split(float *real, float *imaginary, const float *pairs, size_t count)
 {
     for (size_t at = 0; at < count; at += LANES) {
-        vector a = load(pairs + 2 * at), b = load(pairs + 2 * at + LANES);
+        vector a = load_once(pairs + 2 * at), b = load_once(pairs + 2 * at + LANES);
         unzip(&a, &b);
         if (at + LANES <= count) {
             store(real + at, a);

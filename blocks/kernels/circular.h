@@ -12,11 +12,17 @@ enum {
 };
 
 /* An array of `size` complex values is their real parts, the padding, then their imaginary parts.
- * Root b is exp(-i pi r), where r is b with its bits mirrored about the binary point. */
+ * Root b is u = exp(-i pi r / 2), where r is b with its bits mirrored about the binary point. */
 typedef struct {
-    size_t size;                  /* a power of two */
-    const float *cosines, *sines; /* of size / 2 roots */
+    size_t size;        /* a power of two */
+    const float *roots; /* six tables: the real and imaginary parts of u, of u^2 and of u^3 */
 } circular_plan;
+
+/* Floats in a table of size / 4 roots, with its padding. */
+static inline size_t circular_table(size_t size)
+{
+    return size / 4 + CIRCULAR_PADDING;
+}
 
 typedef struct {
     /* Transforms `data`; multiplies by the spectrum `response` and adds the spectrum `carry`, each

@@ -10,9 +10,8 @@
 #include "blocks/kernels/dispatch.h"
 
 enum {
-    DIRECT_DEPTH = 4,   /* the most taps in a group */
-    POLYPHASE_TILE = 8, /* outputs that a resampler computes together */
-};
+    DIRECT_DEPTH = 4
+}; /* the most taps in a group */
 
 typedef struct {
     uint32_t depth; /* taps in each group */
@@ -32,24 +31,10 @@ typedef struct {
     bool subtotals; /* each run is summed apart, which bounds a long filter's rounding error */
 } direct_plan;
 
-/* Both tables have an entry for each output of a period, and for POLYPHASE_TILE - 1 more. */
-typedef struct {
-    const float *taps;     /* `length` of them for each output */
-    const size_t *offsets; /* floats from the period's first window to each output's */
-    size_t period;         /* outputs after which the phases repeat */
-    size_t advance;        /* floats of input in a period */
-    size_t width, length;
-    size_t spacing, last; /* floats from tap to tap, and from the first tap to the last */
-    bool packed;
-} polyphase_plan;
-
 typedef struct {
     size_t lanes;
     /* `in` is the oldest item that the first output reads. */
     void (*filter)(const direct_plan *plan, float *out, const float *in, size_t outputs);
-    /* The same; the first output is number `phase` of its period. */
-    void (*resample)(const polyphase_plan *plan, float *out, const float *in, size_t phase,
-                     size_t outputs);
 } direct_kernels;
 
 DECLARE_KERNELS(direct);

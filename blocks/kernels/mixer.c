@@ -1,6 +1,7 @@
 /* Multiplies a complex signal by an oscillator. */
 #include "blocks/kernels/mixer.h"
 
+#include "blocks/kernels/registers.h"
 #include "blocks/kernels/shuffle.h"
 
 #define PART(lane, part) ((lane) / 2 * 2 + (part))
@@ -20,8 +21,8 @@ INLINE vector product(vector a, vector b, vector turned)
 
 INLINE void mix_vector(float *out, const float *in, const float *turns, vector anchor)
 {
-    vector oscillator = product(load(turns), anchor, times_i(anchor));
-    store(out, product(load(in), oscillator, times_i(oscillator)));
+    vector oscillator = product(load_once(turns), anchor, times_i(anchor));
+    store(out, product(load_once(in), oscillator, times_i(oscillator)));
 }
 
 static void mix(float *out, const float *in, const float *turns, const float *anchors,

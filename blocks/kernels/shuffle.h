@@ -2,7 +2,7 @@
 #ifndef BLOCKS_KERNELS_SHUFFLE_H
 #define BLOCKS_KERNELS_SHUFFLE_H
 
-#include "blocks/kernels/vector.h"
+#include "blocks/kernels/registers.h"
 
 #define FOUR_LANES(from, formula, n) \
     formula(from, n), formula((from) + 1, n), formula((from) + 2, n), formula((from) + 3, n)
@@ -23,11 +23,25 @@
 #define SHUFFLE(a, b, formula, n) __builtin_shuffle(a, b, (vector_int){ EACH_LANE(formula, n) })
 #endif
 
-/* Arrays of vectors stay in registers only if every loop over them is unrolled. */
-#ifdef __clang__
-#define UNROLLED _Pragma("clang loop unroll(full)")
-#else
-#define UNROLLED _Pragma("GCC unroll 32")
+/* The first `period` floats, over and over: 1, 2, 4 or LANES of them. */
+INLINE vector load_cycle(const float *from, int period)
+{
+    if (period == 1)
+        return splat(*from);
+    if (period == 2) {
+        typedef int64_t pairs __attribute__((vector_size(sizeof(vector))));
+        int64_t pair;
+        memcpy(&pair, from, sizeof pair);
+        return (vector)(pair + (pairs){ 0 });
+    }
+#if LANES == 16
+    if (period == 4)
+        return _mm512_broadcast_f32x4(_mm_loadu_ps(from));
+#elif LANES == 8
+    if (period == 4)
+        return _mm256_broadcast_ps((const __m128 *)from);
 #endif
+    return load(from);
+}
 
 #endif
