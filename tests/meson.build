@@ -1,0 +1,24 @@
+# The tests in C. Those of the program are run by pytest.
+cmocka = dependency('cmocka', required: false)
+if not cmocka.found()
+  subdir_done()
+endif
+
+c_test_dependencies = [weir_static_dep, get_variable('verify_dep', disabler()), cmocka]
+
+foreach name : [
+  'blocks/test_every_block',
+  'blocks/test_siggen_far',
+  'verify/test_bad_blocks',
+  'verify/test_guard',
+]
+  program = executable(name.underscorify(), name + '.c', dependencies: c_test_dependencies)
+  test(name, program, timeout: 120)
+endforeach
+
+fs = import('fs')
+foreach folder : ['ringbuf', 'engine']
+  if fs.is_file(folder / 'meson.build')
+    subdir(folder)
+  endif
+endforeach

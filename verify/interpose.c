@@ -18,17 +18,18 @@
 /* The C library's headers give parameters reserved names. */
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
 
-/* Older versions of dlsym() allocate, and cope when they get nothing. */
-static _Thread_local bool looking_up;
+/* The function that dlsym() is finding. It may itself allocate and free, although it is declared
+ * not to call back, and it copes when it gets nothing. */
+static _Thread_local const char *volatile looking_up;
 
 static void *look_up(void *_Atomic *known, void *sanitizers, const char *name)
 {
     void *function = sanitizers ? sanitizers : atomic_load_explicit(known, memory_order_relaxed);
     if (!function) {
-        const bool nested = looking_up;
-        looking_up = true;
+        const char *outer = looking_up;
+        looking_up = name;
         function = dlsym(RTLD_NEXT, name);
-        looking_up = nested;
+        looking_up = outer;
         atomic_store_explicit(known, function, memory_order_relaxed);
     }
     return function;
@@ -47,9 +48,11 @@ static void *look_up(void *_Atomic *known, void *sanitizers, const char *name)
 
 static bool refused(const char *function, const void *caller)
 {
-    weir_guard_note(WEIR_GUARD_ALLOCATION, function);
-    if (!looking_up && !weir_failing_refuses(caller))
-        return false;
+    if (!looking_up) {
+        weir_guard_note(WEIR_GUARD_ALLOCATION, function);
+        if (!weir_failing_refuses(caller))
+            return false;
+    }
     errno = ENOMEM;
     return true;
 }
@@ -96,9 +99,11 @@ EXPORTED char *strdup(const char *text)
 EXPORTED void free(void *memory)
 {
     /* What dlsym() frees while free() is being looked up is an old error message, and is lost. */
-    if (!memory || looking_up)
+    const char *wanted = looking_up;
+    if (!memory || (wanted && strcmp(wanted, __func__) == 0))
         return;
-    weir_guard_note(WEIR_GUARD_ALLOCATION, __func__);
+    if (!wanted)
+        weir_guard_note(WEIR_GUARD_ALLOCATION, __func__);
     weir_failing_forget(memory);
     NEXT(free)(memory);
 }

@@ -1,0 +1,187 @@
+/* Gives every built-in block type the trial of verify/, with each of its example settings. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+#include <weir/weir.h>
+
+#include "tests/unit.h"
+#include "verify/verify.h"
+
+typedef struct {
+    const char *type, *settings; /* name=value, with spaces between */
+    weir_type input;
+    uint32_t channels, bins;
+    double rate;
+} example;
+
+/* An example for each path through a block's code. */
+static const example examples[] = {
+    { "siggen", "frequency=1234.5" },
+    { "siggen", "frequency=-777 type=ci16 channels=3 amplitude=0.5" },
+    { "siggen", "wave=square frequency=1000 type=u8 channels=2" },
+    { "siggen", "wave=ramp frequency=10 type=cf64 channels=21" },
+    { "siggen", "wave=noise channels=3 seed=7" },
+    { "siggen", "wave=noise type=i8 period=1001" },
+    { "siggen", "wave=noise period=7 seconds=0.05" },
+    { "siggen", "wave=zero type=cu8" },
+    { "discard", "", WEIR_CI8, 2 },
+    { "discard", "", WEIR_EVENT },
+    { "raw_in", "path=input.wav type=i16 channels=2 rate=8000" },
+    { "raw_out", "", WEIR_U8, 3 },
+    { "raw_out", "", WEIR_EVENT, 2 },
+#ifdef WEIR_SNDFILE
+    { "wav_in", "path=input.wav" },
+    { "wav_out", "type=i16", WEIR_F32, 2 },
+#endif
+    { "csv_out", "", WEIR_CF32, 2 },
+    { "csv_out", "", WEIR_EVENT },
+    { "convert", "type=u8", WEIR_F32, 3 },
+    { "convert", "type=cf64", WEIR_I16 },
+    { "gain", "factor=0.7" },
+    { "gain", "factor={1,-2,3}", WEIR_CF32, 3, 5 },
+    { "offset", "value=0.25", WEIR_CF32 },
+    { "select", "channels={4,1,2,2}", WEIR_I16, 5 },
+    { "add", "", WEIR_CF32, 3 },
+    { "magnitude", "", WEIR_CF32, 3 },
+    { "magnitude", "squared=true" },
+    { "db", "", WEIR_CF32 },
+    { "db", "", WEIR_F32, 1, 9 },
+    { "fir", "lowpass=5000 length=64" },
+    { "fir", "lowpass=2000 length=33 decimate=5", WEIR_CF32 },
+    { "fir", "highpass=2000 length=21 decimate=2", WEIR_F32, 19 },
+    { "fir", "lowpass=400e3 length=700", WEIR_CF32, .rate = 2.4e6 },
+    { "mean", "length=10", WEIR_F32, 3 },
+    { "mean", "length=300" },
+    { "ddc", "center=7000 cutoff=2000 length=101 decimate=10", WEIR_CF32 },
+    { "ddc", "center={1000,-3000} decimate=3", WEIR_F32, 2 },
+    { "resample", "rate=48000 length=32", .rate = 44100 },
+    { "resample", "rate=7000", WEIR_CF32, 3 },
+    { "iir", "lowpass=4800 order=8" },
+    { "iir", "bandpass={300,3000}", WEIR_F32, 19 },
+    { "iir", "highpass=0.5", WEIR_CF32 },
+    { "deemphasis", "", WEIR_F32, 2 },
+    { "fm_demod", "deviation=5000", WEIR_CF32 },
+    { "fm_demod", "", WEIR_CF32, 3 },
+    { "psd", "size=256 average=3 overlap=0.5", WEIR_CF32 },
+    { "psd", "size=100 db=true", WEIR_F32, 3 },
+    { "threshold", "level=0.9" },
+    { "threshold", "level=-0.5 release=0.5 holdoff=0.001 edge=falling", WEIR_F32, 19 },
+};
+
+/* Types that cannot run between a source and a sink of the trial's own. */
+static const char *const untried[] = {
+    "app_in",
+    "app_out",
+#ifndef WEIR_SNDFILE
+    "wav_in",
+    "wav_out",
+#endif
+};
+
+static void every_type_has_an_example(void **state)
+{
+    (void)state;
+    char missing[256] = "";
+    weir_engine *engine = weir_open(NULL, NULL);
+    assert_non_null(engine);
+    const weir_block_type *type;
+    for (size_t i = 0; (type = weir_block_type_at(engine, i)); i++) {
+        bool found = false;
+        for (size_t e = 0; e < COUNT(examples); e++)
+            found |= strcmp(examples[e].type, type->name) == 0;
+        for (size_t u = 0; u < COUNT(untried); u++)
+            found |= strcmp(untried[u], type->name) == 0;
+        if (!found)
+            snprintf(missing, sizeof missing, "%s", type->name);
+    }
+    weir_close(engine);
+    if (*missing)
+        fail_msg("add example settings for '%s' to %s", missing, __FILE__);
+}
+
+static void passes_the_trial(void **state)
+{
+    const example *e = *state;
+    weir_setting settings[8] = { 0 };
+    weir_value *values[COUNT(settings)] = { 0 };
+    char text[256], *rest = text;
+    snprintf(text, sizeof text, "%s", e->settings);
+    for (size_t i = 0; rest && *rest; i++) {
+        assert_true(i + 1 < COUNT(settings));
+        settings[i].name = strsep(&rest, "=");
+        values[i] = weir_value_parse(strsep(&rest, " "), NULL);
+        assert_non_null(values[i]);
+        settings[i].value = *values[i];
+    }
+
+    const weir_subject subject = { .type = e->type,
+                                   .settings = settings,
+                                   .input = e->input,
+                                   .channels = e->channels,
+                                   .bins = e->bins,
+                                   .rate = e->rate };
+    unsigned failures = 0;
+    for (weir_check check = 0; check < WEIR_CHECKS; check++) {
+        const weir_verdict verdict = weir_verify(&subject, check);
+        const bool failed = verdict.outcome == WEIR_FAILED || verdict.outcome == WEIR_REFUSED;
+        if (failed || verdict.outcome == WEIR_SKIPPED)
+            print_message("%s: %s: %s\n", failed ? "FAILED" : "skipped", weir_check_claim(check),
+                          verdict.reason.message);
+        failures += failed;
+    }
+    for (size_t i = 0; i < COUNT(values); i++)
+        free(values[i]);
+    assert_int_equal(failures, 0);
+}
+
+static char directory[] = "/tmp/weir-test-XXXXXX";
+
+/* Gives the file sources something to read: 8 kHz, two channels of 16 bits. */
+static int write_input(void **state)
+{
+    (void)state;
+    enum {
+        BYTES = 40000
+    };
+    const struct {
+        char riff[4];
+        uint32_t riff_size;
+        char wave_format[8];
+        uint32_t format_size;
+        uint16_t encoding, channels;
+        uint32_t rate, bytes_per_second;
+        uint16_t item_size, bits;
+        char data[4];
+        uint32_t data_size;
+    } header = { "RIFF", BYTES + 36, "WAVEfmt ", 16, 1, 2, 8000, 32000, 4, 16, "data", BYTES };
+
+    FILE *file = mkdtemp(directory) && chdir(directory) == 0 ? fopen("input.wav", "wb") : NULL;
+    if (!file)
+        return -1;
+    fwrite(&header, sizeof header, 1, file);
+    for (int i = 0; i < BYTES; i++)
+        fputc(i * i % 251, file);
+    return fclose(file);
+}
+
+static int remove_input(void **state)
+{
+    (void)state;
+    return unlink("input.wav") || rmdir(directory);
+}
+
+/* An argument is a pattern for the tests to run, such as "fir*". */
+int main(int argc, char **argv)
+{
+    static char names[COUNT(examples)][128];
+    struct CMUnitTest tests[COUNT(examples) + 1] = { cmocka_unit_test(every_type_has_an_example) };
+    for (size_t i = 0; i < COUNT(examples); i++) {
+        snprintf(names[i], sizeof *names, "%s %s", examples[i].type, examples[i].settings);
+        tests[i + 1] = (struct CMUnitTest){ names[i], passes_the_trial,
+                                            .initial_state = (void *)&examples[i] };
+    }
+    if (argc > 1)
+        cmocka_set_test_filter(argv[1]);
+    return cmocka_run_group_tests(tests, write_input, remove_input);
+}
