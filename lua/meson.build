@@ -1,1 +1,19 @@
-lua_sources = files()
+lua_sources = files(
+  'code.c',
+  'dispatcher.c',
+  'edits.c',
+  'export.c',
+  'graph.c',
+  'handlers.c',
+  'interpreter.c',
+  'journal.c',
+  'library.c',
+  'literal.c',
+  'load.c',
+  'match.c',
+  'params.c',
+  'reload.c',
+  'runtime.c',
+  'values.c',
+  'writer.c',
+)

@@ -12,7 +12,9 @@
 WEIR_API bool weir_load_file(weir_engine *engine, const char *path, weir_error *error);
 
 /* The same for several scripts, which run in order and share their globals. `arguments` are
- * "name=value" for the scripts' param() calls, and may be NULL. Both arrays end at NULL. */
+ * "name=value" for the scripts' param() calls, and may be NULL. Both arrays end at NULL.
+ * The first load that succeeds is the one that a reload repeats; later ones are as
+ * weir_run_code(). */
 WEIR_API bool weir_load_files(weir_engine *engine, const char *const *paths,
                               const char *const *arguments, weir_error *error);
 
@@ -69,5 +71,9 @@ WEIR_API char *weir_export(weir_engine *engine, weir_error *error);
  * existing file is refused unless `overwrite`; a later failure to write is a WEIR_NOTICE_ERROR. */
 WEIR_API bool weir_journal(weir_engine *engine, const char *path, bool overwrite,
                            weir_error *error);
+
+/* Ends the journal before weir_close() does, normally after weir_wait(). False if it is incomplete
+ * because a write failed. True if there is none. */
+WEIR_API bool weir_journal_close(weir_engine *engine, weir_error *error);
 
 #endif

@@ -1,0 +1,282 @@
+/* Calls handlers when their time, their events or their notices come.
+ *
+ * Timers and events have a thread here, which sleeps in poll(). Notices are handled on the engine's
+ * thread for notices, so that weir_wait() cannot return before on("end") has run. */
+#include <errno.h>
+#include <math.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "lua/handlers.h"
+
+enum {
+    EVENTS_A_TURN = 64
+};
+
+/* A tap outlives a reload that has a handler for it, so no event is missed or repeated. */
+typedef struct tap {
+    struct tap *next;
+    weir_port *port;
+    int descriptor;
+    char address[];
+} tap;
+
+struct weir_dispatcher {
+    weir_runtime *runtime;
+    pthread_t thread;
+    int wake;
+    /* A bit for each kind that has a handler. Other notices need not wait for a turn. */
+    atomic_uint notices;
+    tap *taps;
+    size_t tap_count;
+    bool subscribed, ended, closing;
+};
+
+static bool listens(const weir_handler *handler, const char *address)
+{
+    return handler->kind == WEIR_ON_EVENT && !handler->dropped &&
+           strcmp(handler->address, address) == 0;
+}
+
+/* Returns whether there were any. */
+static bool deliver_events(weir_runtime *runtime, const tap *t)
+{
+    const weir_interpreter *interpreter = runtime->interpreter;
+    weir_event events[EVENTS_A_TURN];
+    size_t count = weir_pull(t->port, events, EVENTS_A_TURN, 0, NULL);
+    for (const weir_event *event = events; event < events + count; event++) {
+        const weir_setting fields[] = {
+            { "block", weir_text(t->address) },
+            { "sample", weir_number((double)event->sample) },
+            { "time", weir_number(event->time) },
+            { "channel", weir_number(event->channel) },
+            { "value", weir_number(event->value) },
+            { 0 },
+        };
+        for (size_t i = 0, handlers = interpreter->handler_count; i < handlers; i++)
+            if (listens(&interpreter->handlers[i], t->address))
+                weir_handler_call(runtime, i, fields);
+    }
+    return count > 0;
+}
+
+static bool deliver_all_events(weir_dispatcher *d)
+{
+    bool any = false;
+    for (const tap *t = d->taps; t; t = t->next)
+        any |= deliver_events(d->runtime, t);
+    return any;
+}
+
+/* Returns the seconds until the next is due. The engine's clock stands at 0 until it starts, so no
+ * timer fires before then. A timer that falls behind skips the calls that it missed. */
+static double run_timers(weir_dispatcher *d)
+{
+    weir_interpreter *interpreter = d->runtime->interpreter;
+    double now = NAN, next = INFINITY;
+    for (size_t i = 0; i < interpreter->handler_count; i++) {
+        weir_handler *timer = &interpreter->handlers[i];
+        if (timer->kind != WEIR_ON_TIMER || timer->dropped || interpreter->replaying)
+            continue;
+        if (isnan(now) && !weir_get(d->runtime->engine, "engine.seconds", &now, NULL))
+            return timer->period;
+        if (timer->due == 0)
+            timer->due = now + timer->period;
+        if (now >= timer->due) {
+            timer->due += timer->period * (floor((now - timer->due) / timer->period) + 1);
+            weir_handler_call(d->runtime, i, NULL);
+            next = now;
+        } else {
+            next = fmin(next, timer->due);
+        }
+    }
+    return isinf(next) ? next : next - now;
+}
+
+static bool is_wanted(const weir_interpreter *interpreter, const tap *t)
+{
+    for (size_t i = 0; i < interpreter->handler_count; i++)
+        if (listens(&interpreter->handlers[i], t->address))
+            return true;
+    return false;
+}
+
+/* Closes every tap if `interpreter` is NULL. */
+static void close_unwanted_taps(weir_dispatcher *d, const weir_interpreter *interpreter)
+{
+    for (tap **link = &d->taps, *t; (t = *link);) {
+        if (interpreter && is_wanted(interpreter, t) &&
+            weir_port_state(t->port) == WEIR_PORT_OPEN) {
+            link = &t->next;
+            continue;
+        }
+        *link = t->next;
+        weir_port_close(t->port);
+        free(t);
+        d->tap_count--;
+    }
+}
+
+/* Returns how many descriptors it put in `*watched`; 0 without memory. */
+static size_t list_descriptors(const weir_dispatcher *d, struct pollfd **watched)
+{
+    struct pollfd *list = reallocarray(*watched, d->tap_count + 1, sizeof(*list));
+    if (!list)
+        return 0;
+    *watched = list;
+    size_t count = 0;
+    list[count++] = (struct pollfd){ d->wake, POLLIN };
+    for (const tap *t = d->taps; t; t = t->next)
+        list[count++] = (struct pollfd){ t->descriptor, POLLIN };
+    return count;
+}
+
+/* Only this thread closes taps, so the descriptors that it polls stay open. */
+static void *dispatch(void *data)
+{
+    weir_dispatcher *d = data;
+    struct pollfd *watched = NULL;
+    for (weir_runtime_lock(d->runtime); !d->closing; weir_runtime_lock(d->runtime)) {
+        eventfd_t ignored;
+        eventfd_read(d->wake, &ignored);
+        bool busy = deliver_all_events(d);
+        double seconds = d->ended ? INFINITY : run_timers(d);
+        if (!busy)
+            close_unwanted_taps(d, d->runtime->interpreter);
+        size_t count = list_descriptors(d, &watched);
+        weir_runtime_leave(d->runtime);
+        if (!count)
+            seconds = fmin(seconds, 0.01);
+        if (!busy)
+            poll(watched, count, isinf(seconds) ? -1 : (int)ceil(fmin(seconds, 86400) * 1e3));
+    }
+    weir_runtime_leave(d->runtime);
+    free(watched);
+    return NULL;
+}
+
+static void handle_notice(void *user, const weir_notice *notice)
+{
+    weir_dispatcher *d = user;
+    if (notice->kind != WEIR_NOTICE_END && !(atomic_load(&d->notices) >> notice->kind & 1))
+        return;
+    weir_runtime_lock(d->runtime);
+    if (notice->kind == WEIR_NOTICE_END) {
+        while (deliver_all_events(d))
+            continue;
+        d->ended = true;
+    }
+    const weir_setting fields[] = {
+        { "block", weir_text(notice->block) },
+        { "message", weir_text(notice->message) },
+        { notice->kind == WEIR_NOTICE_GAP ? "sample" : NULL, weir_number((double)notice->sample) },
+        { "count", weir_number((double)notice->count) },
+        { 0 },
+    };
+    const weir_interpreter *interpreter = d->runtime->interpreter;
+    for (size_t i = 0, count = interpreter->handler_count; i < count; i++)
+        if (interpreter->handlers[i].kind == WEIR_ON_NOTICE &&
+            interpreter->handlers[i].notice == notice->kind)
+            weir_handler_call(d->runtime, i, fields);
+    weir_runtime_leave(d->runtime);
+}
+
+static bool open_tap(weir_dispatcher *d, const weir_handler *handler, weir_error *error)
+{
+    for (const tap *t = d->taps; t; t = t->next)
+        if (strcmp(t->address, handler->address) == 0 && weir_port_state(t->port) == WEIR_PORT_OPEN)
+            return true;
+    size_t size = strlen(handler->address) + 1;
+    tap *t = malloc(sizeof(*t) + size);
+    if (!t)
+        return weir_error_set(error, WEIR_NO_MEMORY, "out of memory");
+    memcpy(t->address, handler->address, size);
+    t->port = weir_tap_open(d->runtime->engine, t->address, true, error);
+    if (t->port && weir_port_format(t->port)->type != WEIR_EVENT) {
+        weir_error_set(error, WEIR_INVALID, "%s gives no events", t->address);
+    } else if (t->port && (t->descriptor = weir_port_descriptor(t->port, error)) >= 0) {
+        t->next = d->taps;
+        d->taps = t;
+        d->tap_count++;
+        return true;
+    }
+    if (t->port)
+        weir_port_close(t->port);
+    free(t);
+    return weir_error_set(error, error->code, "%s: on: %s", handler->origin, error->message);
+}
+
+bool weir_dispatcher_update(weir_runtime *runtime, weir_error *error)
+{
+    weir_dispatcher *d = runtime->dispatcher;
+    if (!d)
+        return true;
+    bool done = true;
+    unsigned notices = 0;
+    for (size_t i = 0; i < runtime->interpreter->handler_count; i++) {
+        const weir_handler *handler = &runtime->interpreter->handlers[i];
+        if (handler->kind == WEIR_ON_NOTICE)
+            notices |= 1u << handler->notice;
+        if (handler->kind == WEIR_ON_EVENT && !handler->dropped && done)
+            done = open_tap(d, handler, error);
+    }
+    atomic_store(&d->notices, notices);
+    eventfd_write(d->wake, 1);
+    return done;
+}
+
+/* The thread takes none of the host's signals. */
+static int start_thread(weir_dispatcher *d)
+{
+    sigset_t all, previous;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &previous);
+    int failure = pthread_create(&d->thread, NULL, dispatch, d);
+    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    if (!failure)
+        pthread_setname_np(d->thread, "weir-handlers");
+    return failure;
+}
+
+bool weir_dispatcher_start(weir_runtime *runtime, weir_error *error)
+{
+    weir_dispatcher *d = runtime->dispatcher;
+    if (!d) {
+        if (!(d = calloc(1, sizeof(*d))))
+            return weir_error_set(error, WEIR_NO_MEMORY, "out of memory");
+        d->runtime = runtime;
+        d->wake = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+        if (d->wake < 0 || (errno = start_thread(d))) {
+            weir_error_set(error, WEIR_SYSTEM, "cannot start the thread for handlers: %s",
+                           strerror(errno));
+            if (d->wake >= 0)
+                close(d->wake);
+            free(d);
+            return false;
+        }
+        runtime->dispatcher = d;
+    }
+    return d->subscribed ||
+           (d->subscribed = weir_subscribe(runtime->engine, handle_notice, d, error));
+}
+
+void weir_dispatcher_close(weir_dispatcher *d)
+{
+    if (!d)
+        return;
+    if (d->subscribed)
+        weir_unsubscribe(d->runtime->engine, handle_notice, d);
+    weir_runtime_lock(d->runtime);
+    d->closing = true;
+    eventfd_write(d->wake, 1);
+    weir_runtime_leave(d->runtime);
+    pthread_join(d->thread, NULL);
+    close_unwanted_taps(d, NULL);
+    close(d->wake);
+    free(d);
+}

@@ -1,0 +1,69 @@
+/* The live graph as a script: its difference from the empty graph, then the edits that wait. */
+#include <math.h>
+#include <string.h>
+#include <weir/difference.h>
+
+#include "lua/runtime.h"
+#include "lua/writer.h"
+
+typedef struct {
+    FILE *file;
+    const char *point; /* what the statement so far gives; the graph owns the string */
+} chain;
+
+static bool write_link(void *user, const weir_operation *operation, const char *subject,
+                       weir_error *error)
+{
+    (void)error;
+    chain *c = user;
+    bool continues = operation->verb == WEIR_ADD && strcmp(operation->target, c->point) == 0;
+    fputs(continues ? "\n  " : operation->verb == WEIR_STREAM ? "\n\n" : "\n", c->file);
+    if (!continues || !weir_write_method(c->file, operation))
+        weir_write_operation(c->file, operation, "\n");
+    c->point = subject;
+    return true;
+}
+
+static bool write_plugins(FILE *file, weir_engine *engine, weir_error *error)
+{
+    weir_runtime *runtime = weir_runtime_enter(engine, error);
+    if (!runtime)
+        return false;
+    lua_State *L = runtime->interpreter->state;
+    int plugins = weir_lua_table(L, WEIR_TABLE_PLUGINS);
+    for (lua_Integer i = 1; lua_rawgeti(L, plugins, i) == LUA_TSTRING; i++, lua_pop(L, 1)) {
+        fputs("\nplugin(", file);
+        weir_write_text(file, lua_tostring(L, -1));
+        fputc(')', file);
+    }
+    lua_pop(L, 2);
+    weir_runtime_leave(runtime);
+    return true;
+}
+
+static bool write_script(FILE *file, const void *data, weir_error *error)
+{
+    weir_engine *engine = (weir_engine *)data;
+    fprintf(file, "-- Exported by Weir %s.", weir_version());
+    weir_graph *graph = write_plugins(file, engine, error) ? weir_graph_copy(engine, error) : NULL;
+    weir_receipt **waiting = graph ? weir_edits_waiting(engine, error) : NULL;
+    bool done =
+        waiting && weir_graph_difference(NULL, graph, write_link, &(chain){ file, "" }, error);
+    fputc('\n', file);
+    for (size_t i = 0; done && waiting[i]; i++) {
+        if (isnan(waiting[i]->at))
+            continue;
+        fputs("\nedit({ at = ", file);
+        weir_write_number(file, waiting[i]->at);
+        fputs(" }", file);
+        weir_write_edit_body(file, waiting[i]);
+    }
+    weir_receipts_free(waiting);
+    weir_graph_free(graph);
+    return done;
+}
+
+char *weir_export(weir_engine *engine, weir_error *error)
+{
+    return weir_write_string(write_script, engine, error);
+}

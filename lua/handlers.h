@@ -1,0 +1,45 @@
+/* Control logic: every(), on(), and the thread that calls their functions.
+ *
+ * All but weir_dispatcher_close() are for the thread whose turn it is at the runtime. */
+#ifndef WEIR_LUA_HANDLERS_H
+#define WEIR_LUA_HANDLERS_H
+
+#include "lua/runtime.h"
+
+typedef enum {
+    WEIR_ON_TIMER,
+    WEIR_ON_EVENT,
+    WEIR_ON_NOTICE,
+} weir_handler_kind;
+
+struct weir_handler {
+    weir_handler_kind kind;
+    int function; /* a reference in the registry, to a list of the function and the strings */
+    bool dropped; /* it ran out of time */
+    const char *origin;
+    double period, due; /* of a timer, in the engine's seconds; `due` is 0 until it is armed */
+    const char *address;
+    weir_notice_kind notice;
+    uint64_t last_failure; /* a hash of the message, so that a repeat is not reported again */
+};
+
+/* Calls handler number `index`, with a table of `fields` if they are not NULL. */
+void weir_handler_call(weir_runtime *runtime, size_t index, const weir_setting *fields);
+
+/* Forgets all handlers but the first `count`. */
+void weir_handlers_truncate(weir_interpreter *interpreter, size_t count);
+
+/* Starts the thread, unless it runs. */
+bool weir_dispatcher_start(weir_runtime *runtime, weir_error *error);
+
+/* Opens and closes taps, and arms timers, to suit the interpreter's handlers. */
+bool weir_dispatcher_update(weir_runtime *runtime, weir_error *error);
+
+void weir_dispatcher_close(weir_dispatcher *dispatcher);
+
+/* Runs `body` and commits its edit. On failure nothing of it is left, but for Lua's variables.
+ * `*number` gets the edit's number or 0. */
+bool weir_run_to_commit(weir_runtime *runtime, weir_run *run, lua_CFunction body, void *data,
+                        uint64_t *number, weir_error *error);
+
+#endif

@@ -1,0 +1,148 @@
+/* The journal: each edit that lands, as Lua that makes it land again on the same samples. */
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "lua/language.h"
+#include "lua/runtime.h"
+#include "lua/writer.h"
+
+static const char journal_key;
+
+typedef struct {
+    weir_engine *engine;
+    FILE *file;            /* NULL once closed */
+    uint64_t loading_edit; /* the scripts make this one again themselves */
+    weir_error failure;
+    char path[];
+} journal;
+
+static bool write_edit(FILE *file, const void *data, weir_error *error)
+{
+    (void)error;
+    const weir_receipt *receipt = data;
+    fprintf(file, "\n-- edit %" PRIu64 "\nedit({ cuts = {", receipt->edit);
+    for (size_t i = 0; i < receipt->change_count; i++) {
+        const weir_change *change = &receipt->changes[i];
+        fputs("\n  { block = ", file);
+        weir_write_text(file, change->block);
+        fprintf(file, ", sample = %" PRIu64 ", time = ", change->sample);
+        weir_write_number(file, change->time);
+        fprintf(file, ", warmed = %" PRIu64 " },", change->warmed);
+    }
+    fputs(receipt->change_count ? "\n} }" : "} }", file);
+    weir_write_edit_body(file, receipt);
+    return true;
+}
+
+static bool fail_to_write(journal *j)
+{
+    return weir_error_set(&j->failure, WEIR_SYSTEM, "cannot write the journal %s: %s", j->path,
+                          strerror(errno));
+}
+
+/* The file has no buffer, so an entry is one write, and a killed engine leaves whole entries. */
+static bool append(journal *j, const char *text)
+{
+    return fputs(text, j->file) >= 0 || fail_to_write(j);
+}
+
+static void note(void *user, const weir_notice *notice)
+{
+    journal *j = user;
+    const weir_receipt *receipt = notice->receipt;
+    if (j->failure.code || notice->kind != WEIR_NOTICE_LANDED || receipt->edit == j->loading_edit ||
+        !(receipt->operation_count || receipt->change_count))
+        return;
+    char *entry = weir_write_string(write_edit, receipt, &j->failure);
+    if (!entry || !append(j, entry))
+        weir_announce(j->engine, WEIR_NOTICE_ERROR, j->failure.message);
+    free(entry);
+}
+
+static void finish(journal *j)
+{
+    if (!j->file)
+        return;
+    weir_unsubscribe(j->engine, note, j);
+    if (fclose(j->file) != 0 && !j->failure.code)
+        fail_to_write(j);
+    j->file = NULL;
+}
+
+static void release(void *data)
+{
+    finish(data);
+    free(data);
+}
+
+static bool begin(journal *j, bool overwrite)
+{
+    j->file = fopen(j->path, overwrite ? "we" : "wxe");
+    if (!j->file && errno == EEXIST)
+        return weir_error_set(&j->failure, WEIR_CONFLICT,
+                              "the journal %s exists; give --overwrite to replace it", j->path);
+    if (!j->file)
+        return fail_to_write(j);
+    setvbuf(j->file, NULL, _IONBF, 0);
+    char opening[128];
+    snprintf(opening, sizeof(opening),
+             WEIR_JOURNAL_OPENING
+             "%d) -- To replay: weir run SCRIPT... THIS_FILE [name=value...]\n",
+             WEIR_JOURNAL_VERSION);
+    return append(j, opening);
+}
+
+/* A slip on the command line must not cost the user a script, even with `overwrite`. */
+static bool check_path(const weir_runtime *runtime, const char *path, weir_error *error)
+{
+    struct stat target, script;
+    if (stat(path, &target) != 0)
+        return true;
+    for (char **file = runtime->files; file && *file; file++)
+        if (stat(*file, &script) == 0 && script.st_dev == target.st_dev &&
+            script.st_ino == target.st_ino)
+            return weir_error_set(error, WEIR_CONFLICT, "the journal %s is one of the scripts",
+                                  path);
+    return true;
+}
+
+bool weir_journal(weir_engine *engine, const char *path, bool overwrite, weir_error *error)
+{
+    weir_runtime *runtime = weir_runtime_enter(engine, error);
+    if (!runtime)
+        return false;
+    uint64_t loading_edit = runtime->loading_edit;
+    bool allowed = check_path(runtime, path, error);
+    weir_runtime_leave(runtime);
+    if (!allowed)
+        return false;
+    if (weir_attached(engine, &journal_key))
+        return weir_error_set(error, WEIR_CONFLICT, "this engine already has a journal");
+
+    size_t size = strlen(path) + 1;
+    journal *j = calloc(1, sizeof(*j) + size);
+    if (!j)
+        return weir_error_set(error, WEIR_NO_MEMORY, "out of memory");
+    j->engine = engine;
+    j->loading_edit = loading_edit;
+    memcpy(j->path, path, size);
+    if (!begin(j, overwrite))
+        weir_error_set(error, j->failure.code, "%s", j->failure.message);
+    else if (weir_subscribe(engine, note, j, error) &&
+             weir_attach(engine, &journal_key, j, release, error))
+        return true;
+    release(j);
+    return false;
+}
+
+bool weir_journal_close(weir_engine *engine, weir_error *error)
+{
+    journal *j = weir_attached(engine, &journal_key);
+    if (!j)
+        return true;
+    finish(j);
+    return !j->failure.code || weir_error_set(error, j->failure.code, "%s", j->failure.message);
+}

@@ -1,0 +1,152 @@
+/* Loading scripts: running them as one edit, and keeping what a reload will need. */
+#include "lua/load.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "lua/handlers.h"
+#include "lua/language.h"
+
+/* An edit without a time lands in 100 ms; this is for an engine that is stuck. */
+#define LANDING_SECONDS 10.0
+
+bool weir_run_to_commit(weir_runtime *runtime, weir_run *run, lua_CFunction body, void *data,
+                        uint64_t *number, weir_error *error)
+{
+    weir_interpreter *interpreter = runtime->interpreter;
+    size_t handlers = interpreter->handler_count;
+    weir_error failure;
+    bool done =
+        weir_interpreter_run(interpreter, run, body, data, &failure) &&
+        weir_run_commit(run, number, &failure) &&
+        (interpreter->handler_count == handlers || weir_dispatcher_update(runtime, &failure));
+    if (!done) {
+        weir_run_abort(run);
+        weir_handlers_truncate(interpreter, handlers);
+        return weir_error_set(error, failure.code, "%s", failure.message);
+    }
+    if (run->stop)
+        weir_stop(runtime->engine);
+    return true;
+}
+
+/* A pipe can be read only once, so it is never taken for a journal. */
+static bool is_journal(const char *path)
+{
+    struct stat status;
+    char opening[sizeof(WEIR_JOURNAL_OPENING)];
+    FILE *file = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? fopen(path, "re") : NULL;
+    if (!file)
+        return false;
+    bool found =
+        fgets(opening, sizeof(opening), file) && strcmp(opening, WEIR_JOURNAL_OPENING) == 0;
+    fclose(file);
+    return found;
+}
+
+void weir_lua_run_scripts(lua_State *L, const char *const *paths, const char *const *arguments)
+{
+    weir_lua_empty_tables(L, WEIR_TABLE_ARGUMENTS, WEIR_TABLE_PARAMS);
+    weir_lua_give_arguments(L, arguments);
+    for (int top = lua_gettop(L); *paths; paths++, lua_settop(L, top))
+        weir_lua_run_file(L, *paths);
+    weir_lua_check_arguments(L);
+}
+
+static int list_files(lua_State *L)
+{
+    char **previous = lua_touserdata(L, 1);
+    int files = weir_lua_table(L, WEIR_TABLE_FILES);
+    for (; previous && *previous; previous++) {
+        lua_pushboolean(L, true);
+        lua_setfield(L, files, *previous);
+    }
+    size_t count = weir_lua_count_entries(L, files);
+    const char **paths = lua_newuserdatauv(L, (count + 1) * sizeof(*paths), 0);
+    paths[count] = NULL;
+    for (lua_pushnil(L); lua_next(L, files); lua_pop(L, 1))
+        paths[--count] = lua_tostring(L, -2);
+    weir_runtime *runtime = weir_interpreter_of(L)->runtime;
+    char **copy = weir_strings_copy(paths);
+    if (copy) {
+        free(runtime->files);
+        runtime->files = copy;
+    }
+    return 0;
+}
+
+/* Without memory the list stays as it was, which costs no more than a missed save. */
+void weir_note_files(weir_runtime *runtime, weir_interpreter *interpreter, bool also_previous)
+{
+    weir_interpreter_run(interpreter, &(weir_run){ WEIR_RUN_CODE }, list_files,
+                         also_previous ? runtime->files : NULL, NULL);
+}
+
+typedef struct {
+    const char *const *paths, *const *arguments;
+} scripts;
+
+static int run_scripts(lua_State *L)
+{
+    const scripts *s = lua_touserdata(L, 1);
+    weir_runtime *runtime = weir_interpreter_of(L)->runtime;
+    weir_edit *edit = weir_lua_edit(L);
+    /* A load that failed may have left these. */
+    if (weir_run_of(L)->kind == WEIR_RUN_LOAD)
+        weir_lua_empty_tables(L, WEIR_TABLE_FILES, WEIR_TABLE_KEPT);
+    weir_lua_run_scripts(L, s->paths, s->arguments);
+    weir_error error;
+    if (weir_run_of(L)->kind == WEIR_RUN_LOAD && !(runtime->sketch = weir_edit_graph(edit, &error)))
+        weir_lua_raise(L, &error);
+    return 0;
+}
+
+static bool load_first(weir_runtime *runtime, scripts *s, uint64_t *number, weir_error *error)
+{
+    weir_interpreter *interpreter = runtime->interpreter;
+    for (size_t i = 0; s->paths[i]; i++)
+        interpreter->replaying |= is_journal(s->paths[i]);
+    runtime->paths = weir_strings_copy(s->paths);
+    runtime->arguments = weir_strings_copy(s->arguments);
+    if (!runtime->paths || !runtime->arguments) {
+        weir_error_set(error, WEIR_NO_MEMORY, "out of memory");
+    } else if ((runtime->before = weir_graph_copy(runtime->engine, error)) &&
+               weir_run_to_commit(runtime, &(weir_run){ WEIR_RUN_LOAD }, run_scripts, s, number,
+                                  error)) {
+        runtime->result = runtime->sketch;
+        runtime->loading_edit = *number;
+        uint64_t latest = *number;
+        for (weir_timed_edit *timed = interpreter->timed; timed; timed = timed->next)
+            timed->number = ++latest;
+        weir_note_files(runtime, interpreter, false);
+        return true;
+    }
+    weir_runtime_forget_scripts(runtime);
+    interpreter->replaying = false;
+    interpreter->timed = NULL;
+    interpreter->trials = NULL;
+    return false;
+}
+
+bool weir_load_files(weir_engine *engine, const char *const *paths, const char *const *arguments,
+                     weir_error *error)
+{
+    weir_runtime *runtime = weir_runtime_enter(engine, error);
+    if (!runtime)
+        return false;
+    scripts s = { paths, arguments };
+    uint64_t number;
+    bool done = runtime->paths ? weir_run_to_commit(runtime, &(weir_run){ WEIR_RUN_CODE },
+                                                    run_scripts, &s, &number, error)
+                               : load_first(runtime, &s, &number, error);
+    weir_runtime_leave(runtime);
+    weir_receipt *receipt = done ? weir_edit_wait(engine, number, LANDING_SECONDS, error) : NULL;
+    weir_receipt_free(receipt);
+    return receipt != NULL;
+}
+
+bool weir_load_file(weir_engine *engine, const char *path, weir_error *error)
+{
+    return weir_load_files(engine, (const char *[]){ path, NULL }, NULL, error);
+}
