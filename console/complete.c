@@ -217,9 +217,11 @@ static void search_line(completion *search, char *line)
 
 json_t *weir_command_complete(weir_call *call)
 {
-    const char *text = call->words[0] ? call->words[0] : "", *space = strrchr(text, ' ');
-    completion search = { call, .last = space ? space + 1 : text, .found = json_object() };
-    char *before = strndup(text, (size_t)(search.last - text));
+    const char *text = call->words[0] ? call->words[0] : "", *last = text + strlen(text);
+    while (last > text && last[-1] != ' ')
+        last--;
+    completion search = { .call = call, .last = last, .found = json_object() };
+    char *before = strndup(text, (size_t)(last - text));
     if (before)
         search_line(&search, before);
     free(before);

@@ -30,7 +30,9 @@ json_t *weir_json_merge(json_t *object, json_t *members)
 
 json_t *weir_json_text(const char *text)
 {
-    json_t *string = text ? json_string(text) : json_null();
+    if (!text)
+        return json_null();
+    json_t *string = json_string(text);
     if (string)
         return string;
     char *copy = strdup(text);

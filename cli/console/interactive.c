@@ -79,15 +79,17 @@ static const char *candidate_at(const json_t *candidates, size_t index)
 /* The longest start that all the candidates share, in whole characters. The caller frees it. */
 static char *common_start(const json_t *candidates)
 {
-    const char *first = candidate_at(candidates, 0);
-    size_t length = strlen(first);
+    char *start = or_exit(strdup(candidate_at(candidates, 0)));
     for (size_t i = 1; i < json_array_size(candidates); i++) {
-        while (strncmp(first, candidate_at(candidates, i), length) != 0)
-            length--;
+        const char *other = candidate_at(candidates, i);
+        char *end = start;
+        while (*end && *end == *other++)
+            end++;
+        while (end > start && (*end & 0xc0) == 0x80)
+            end--;
+        *end = '\0';
     }
-    while (length > 0 && (first[length] & 0xc0) == 0x80)
-        length--;
-    return or_exit(strndup(first, length));
+    return start;
 }
 
 static void list_candidates(const json_t *candidates)
