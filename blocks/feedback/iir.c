@@ -1,6 +1,7 @@
 /* A recursive filter: given sections, a Butterworth design or a notch. */
 #include "blocks/feedback/recursive.h"
 #include "blocks/feedback/sections.h"
+#include "blocks/filter/design.h"
 
 enum {
     SOS,
@@ -90,9 +91,8 @@ static bool design(iir *f, int kind, weir_list hertz, weir_setup *setup)
     bool band = kind == BANDPASS || kind == BANDSTOP;
     if (band && (hertz.count != 2 || low >= high))
         return weir_refuse(setup, "%s: expected {low, high}, with low below high", name);
-    if (high >= rate / 2)
-        return weir_refuse(setup, "%s: expected below %g Hz, the Nyquist frequency, got %g", name,
-                           rate / 2, high);
+    if (!weir_below_nyquist(setup, name, high, rate))
+        return false;
     if (kind == NOTCH && low / f->q >= rate / 2)
         return weir_refuse(setup,
                            "q: expected above %g, for a width below the Nyquist frequency, got %g",

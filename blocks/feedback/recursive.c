@@ -5,9 +5,9 @@
 #include <math.h>
 #include <string.h>
 
-/* Single precision serves while it amplifies rounding no more than this. Its error is then a few
- * parts in a million, which leaves room for an input that lies mostly in the stop band. */
-#define SINGLE_AMPLIFICATION 64
+/* Single precision serves while it amplifies rounding no more than this. Its error is then about
+ * a part in a million, which leaves room for an input that lies mostly in the stop band. */
+#define SINGLE_AMPLIFICATION 32
 /* Gains within this factor of 1 keep any ordinary signal inside the range of a float. */
 #define GAIN_RANGE 1e15
 /* Far enough under FLT_MAX for any overshoot, and for the sums inside a section. */

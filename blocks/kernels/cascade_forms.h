@@ -3,6 +3,7 @@
  * Both are direct form I. Its recurrence is one multiply-add long, so a few sections fill the
  * pipelines, and its state is plain signal, which can be handed to other coefficients. */
 #include "blocks/kernels/cascade.h"
+#include "blocks/kernels/registers.h"
 
 enum {
     WIDTH = sizeof(reals) / sizeof(real),
@@ -87,14 +88,14 @@ INLINE void run_pass(const size_t sections, const section_weights *restrict weig
                      pass_state state, column c, guard *g)
 {
     pass_state past;
-#pragma GCC unroll 5
+    UNROLLED
     for (size_t s = 0; s <= sections; s++)
         past[s][0] = state[s][0], past[s][1] = state[s][1];
 
 #pragma GCC unroll 2
     for (size_t n = 0; n < c.count; n++) {
         reals x = c.in ? admit(g, c.in + n * c.stride) : c.tile[n];
-#pragma GCC unroll 4
+        UNROLLED
         for (size_t s = 0; s < sections; s++) {
             const section_weights *w = &weights[s];
             reals y = fused(w->b0, x, fused(w->b1, past[s][0], w->b2 * past[s][1]));
@@ -109,7 +110,7 @@ INLINE void run_pass(const size_t sections, const section_weights *restrict weig
             c.tile[n] = x;
     }
 
-#pragma GCC unroll 5
+    UNROLLED
     for (size_t s = 0; s <= sections; s++)
         state[s][0] = past[s][0], state[s][1] = past[s][1];
 }
@@ -119,11 +120,13 @@ INLINE size_t run_column(const weir_cascade *cascade, pass_state *state, column 
 {
     const section_weights *weights = cascade->weights;
     guard g = guard_for(cascade);
+    /* In place, the load of a short item would stall on the masked store of the one before. */
+    bool store_later = whole.stride < WIDTH && whole.out == whole.in;
     for (size_t done = 0; done < cascade->sections; done += PASS, state++) {
         size_t left = cascade->sections - done;
         column c = whole;
         c.in = done == 0 ? c.in : NULL;
-        c.out = left <= PASS ? c.out : NULL;
+        c.out = left <= PASS && !store_later ? c.out : NULL;
         if (left == 1)
             run_pass(1, weights + done, *state, c, &g);
         else if (left == 2)
@@ -133,6 +136,8 @@ INLINE size_t run_column(const weir_cascade *cascade, pass_state *state, column 
         else
             run_pass(PASS, weights + done, *state, c, &g);
     }
+    for (size_t n = 0; store_later && n < whole.count; n++)
+        emit(whole.out + n * whole.stride, whole.tile[n], whole.lanes);
     return take_refused(&g, whole.lanes);
 }
 
@@ -161,9 +166,9 @@ static size_t run_across(weir_cascade *cascade, float *out, const float *in, siz
     return refused;
 }
 
-/* Along time, for too few signals to fill the lanes: a vector is a span of WIDTH instants of one
- * signal. A section's output over a span is a weighted sum of the span's inputs and the four values
- * of state before it. Spans lie at fixed places, and one that a batch leaves unfinished is computed
+/* Along time, for one or two signals: a vector is a span of instants, as they lie in memory. A
+ * section's output over a span is a weighted sum of the span's inputs and the two inputs and
+ * outputs before it. Spans lie at fixed places, and one that a batch leaves unfinished is computed
  * again by the next, so batches do not change the rounding. */
 
 enum {
@@ -174,117 +179,103 @@ enum {
     PAST
 };
 
-/* The response to a 1 in each value of state, then in each input. */
+/* The response to a 1 in each value of the past, then at each instant. */
 typedef reals span_weights[PAST + WIDTH];
 
 typedef struct {
-    size_t waiting;     /* inputs of the unfinished span */
-    real inputs[WIDTH]; /* those inputs */
-    real past[][PAST];  /* of each section, before that span */
-} signal_state;
+    reals inputs;       /* of the unfinished span */
+    size_t waiting;     /* how many */
+    reals past[][PAST]; /* of each section, before that span, repeated at every instant */
+} span_state;
 
-static size_t signal_state_size(const weir_cascade *cascade)
-{
-    return sizeof(signal_state) + cascade->sections * sizeof(real[PAST]);
-}
-
-static void weigh_span(span_weights weights, const weir_section *s)
+static void weigh_span(span_weights weights, const weir_section *s, size_t signals)
 {
     for (size_t cause = 0; cause < PAST + WIDTH; cause++) {
         double x1 = cause == X1, x2 = cause == X2, y1 = cause == Y1, y2 = cause == Y2;
-        for (size_t n = 0; n < WIDTH; n++) {
+        for (size_t n = 0; n < WIDTH / signals; n++) {
             double x = cause == PAST + n;
             double y = s->b0 * x + s->b1 * x1 + s->b2 * x2 - s->a1 * y1 - s->a2 * y2;
             x2 = x1, x1 = x, y2 = y1, y1 = y;
-            weights[cause][n] = (real)y;
+            for (size_t signal = 0; signal < signals; signal++)
+                weights[cause][n * signals + signal] = (real)y;
         }
     }
 }
 
-INLINE void run_spans(const reals *restrict w, real *restrict past, real *restrict tile,
-                      size_t count)
+/* One instant of a span, repeated across it. Two signals are floats, and move as one word. */
+INLINE reals repeat_instant(const size_t signals, const reals *span, size_t instant)
 {
-    reals x1 = repeat(past[X1]), x2 = repeat(past[X2]);
-    reals y1 = repeat(past[Y1]), y2 = repeat(past[Y2]);
-    for (size_t n = 0; n < count; n += WIDTH) {
-        const real *x = tile + n;
+    typedef uint64_t pairs __attribute__((vector_size(sizeof(reals)), may_alias));
+    if (signals == 1)
+        return repeat((*span)[instant]);
+    return (reals)((*(const pairs *)span)[instant] + (pairs){ 0 });
+}
+
+INLINE void run_spans(const size_t signals, const reals *restrict w, reals *restrict past,
+                      reals *restrict span, size_t count)
+{
+    const size_t last = WIDTH / signals - 1;
+    reals x1 = past[X1], x2 = past[X2], y1 = past[Y1], y2 = past[Y2];
+    for (size_t done = 0; done < count; done += WIDTH, span++) {
         reals even = w[X2] * x2, odd = w[X1] * x1;
-#pragma GCC unroll 8
-        for (size_t k = 0; k < WIDTH; k += 2) {
-            even = fused(w[PAST + k], repeat(x[k]), even);
-            odd = fused(w[PAST + k + 1], repeat(x[k + 1]), odd);
+        UNROLLED
+        for (size_t n = 0; n < last; n += 2) {
+            even = fused(w[PAST + n], repeat_instant(signals, span, n), even);
+            odd = fused(w[PAST + n + 1], repeat_instant(signals, span, n + 1), odd);
         }
         /* Later inputs have weight zero, yet could decide the sign of a zero: adding 0 fixes it. */
         reals y = fused(w[Y1], y1, fused(w[Y2], y2, even + odd + 0));
-        if (n + WIDTH <= count) {
-            x1 = repeat(x[WIDTH - 1]), x2 = repeat(x[WIDTH - 2]);
-            y1 = repeat(y[WIDTH - 1]), y2 = repeat(y[WIDTH - 2]);
+        if (done + WIDTH <= count) {
+            x1 = repeat_instant(signals, span, last), x2 = repeat_instant(signals, span, last - 1);
+            y1 = repeat_instant(signals, &y, last), y2 = repeat_instant(signals, &y, last - 1);
         }
-        memcpy(tile + n, &y, sizeof y);
+        *span = y;
     }
-    past[X1] = x1[0], past[X2] = x2[0], past[Y1] = y1[0], past[Y2] = y2[0];
+    past[X1] = x1, past[X2] = x2, past[Y1] = y1, past[Y2] = y2;
 }
 
-/* Copies one signal, and the finite remains of its last vector, into `to`. */
-INLINE size_t gather_signal(const weir_cascade *cascade, real *to, const float *from, size_t count,
-                            float *spare)
+/* Writes whole vectors, so it leaves finite values after the `count` that it copies. */
+INLINE size_t admit_all(const weir_cascade *cascade, real *to, const float *from, size_t count)
 {
-    if (cascade->scalars > 1) {
-#pragma GCC unroll 4
-        for (size_t n = 0; n < count; n++)
-            spare[n] = from[n * cascade->scalars];
-        from = spare;
-    }
     guard g = guard_for(cascade);
-    size_t refused = 0;
-    for (size_t n = 0;; n += WIDTH) {
-        bool last = n + WIDTH >= count;
-        if (last)
-            refused = take_refused(&g, WIDTH);
+    size_t n = 0;
+    for (; n + WIDTH <= count; n += WIDTH) {
         reals x = admit(&g, from + n);
         memcpy(to + n, &x, sizeof x);
-        if (last)
-            return refused + take_refused(&g, count - n);
     }
-}
-
-INLINE void scatter_signal(float *to, size_t stride, const real *from, size_t count)
-{
-    size_t n = 0;
-    for (reals y; stride == 1 && n < count; n += WIDTH) {
-        memcpy(&y, from + n, sizeof y);
-        emit(to + n, y, smaller(WIDTH, count - n));
-    }
-#pragma GCC unroll 4
-    for (; n < count; n++)
-        to[n * stride] = (float)from[n];
+    size_t refused = take_refused(&g, WIDTH);
+    reals x = admit(&g, from + n);
+    memcpy(to + n, &x, sizeof x);
+    return refused + take_refused(&g, count - n);
 }
 
 static size_t run_along(weir_cascade *cascade, float *out, const float *in, size_t count,
                         void *scratch)
 {
-    const size_t stride = cascade->scalars, most = (size_t)(TILE - 2) * WIDTH;
+    const size_t scalars = count * cascade->scalars, most = (size_t)(TILE - 2) * WIDTH;
     span_weights *weights = cascade->weights;
-    real *tile = scratch;
-    float *spare = (float *)((reals *)scratch + TILE);
+    span_state *state = cascade->state;
+    reals *tile = scratch;
     size_t refused = 0;
 
-    for (size_t done = 0; done < count; done += most) {
-        for (size_t signal = 0; signal < stride; signal++) {
-            signal_state *state =
-                (signal_state *)((char *)cascade->state + signal * signal_state_size(cascade));
-            size_t at = done * stride + signal, fresh = smaller(most, count - done);
-            size_t waiting = state->waiting, total = waiting + fresh;
+    for (size_t done = 0; done < scalars; done += most) {
+        size_t fresh = smaller(most, scalars - done), total = state->waiting + fresh;
+        real *signal = (real *)tile + state->waiting;
+        tile[0] = state->inputs;
+        refused += admit_all(cascade, signal, in + done, fresh);
+        state->waiting = total % WIDTH;
+        state->inputs = tile[total / WIDTH];
 
-            memcpy(tile, state->inputs, sizeof(reals));
-            refused += gather_signal(cascade, tile + waiting, in + at, fresh, spare);
-            memset(tile + total, 0, sizeof(reals));
-            state->waiting = total % WIDTH;
-            memcpy(state->inputs, tile + total - state->waiting, sizeof(reals));
+        for (size_t s = 0; s < cascade->sections; s++)
+            if (WIDTH < 16 || cascade->scalars == 1)
+                run_spans(1, weights[s], state->past[s], tile, total);
+            else
+                run_spans(2, weights[s], state->past[s], tile, total);
 
-            for (size_t s = 0; s < cascade->sections; s++)
-                run_spans(weights[s], state->past[s], tile, total);
-            scatter_signal(out + at, stride, tile + waiting, fresh);
+        for (size_t n = 0; n < fresh; n += WIDTH) {
+            reals y;
+            memcpy(&y, signal + n, sizeof y);
+            emit(out + done + n, y, smaller(WIDTH, fresh - n));
         }
     }
     return refused;
@@ -292,11 +283,11 @@ static size_t run_along(weir_cascade *cascade, float *out, const float *in, size
 
 static bool prepare(weir_cascade *cascade, const weir_section *sections, weir_setup *setup)
 {
-    /* A span costs about as much as five instants of a column. */
-    bool along = 5 * cascade->scalars <= WIDTH;
+    /* A span of fewer than eight instants costs more than they do in a column. */
+    bool along = 8 * cascade->scalars <= WIDTH;
     size_t columns = (cascade->scalars + WIDTH - 1) / WIDTH;
     cascade->run = along ? run_along : run_across;
-    cascade->state_size = along ? cascade->scalars * signal_state_size(cascade)
+    cascade->state_size = along ? sizeof(span_state) + cascade->sections * sizeof(reals[PAST])
                                 : columns * passes_of(cascade) * sizeof(pass_state);
     cascade->state = weir_allocate(setup, 1, cascade->state_size);
     cascade->weights = weir_allocate(setup, cascade->sections,
@@ -307,12 +298,12 @@ static bool prepare(weir_cascade *cascade, const weir_section *sections, weir_se
     for (size_t i = 0; i < cascade->sections; i++) {
         const weir_section *s = &sections[i];
         if (along)
-            weigh_span(((span_weights *)cascade->weights)[i], s);
+            weigh_span(((span_weights *)cascade->weights)[i], s, cascade->scalars);
         else
             ((section_weights *)cascade->weights)[i] =
                 (section_weights){ repeat((real)s->b0), repeat((real)s->b1), repeat((real)s->b2),
                                    repeat((real)-s->a1), repeat((real)-s->a2) };
     }
-    setup->scratch = TILE * (sizeof(reals) + sizeof(floats));
+    setup->scratch = TILE * sizeof(reals);
     return true;
 }

@@ -13,19 +13,18 @@ INLINE vector angle_of(vector x, vector y)
     vector_int steep = up > across;
     vector t = choose(steep, across, up) / (choose(steep, up, across) + FLT_MIN), square = t * t;
 
-    /* A minimax fit of atan(t) / t from 0 to 1. */
-    vector sum = splat(0.00786335106F);
-    sum = multiply_add(sum, square, splat(-0.0370129235F));
-    sum = multiply_add(sum, square, splat(0.083871101F));
-    sum = multiply_add(sum, square, splat(-0.134871865F));
-    sum = multiply_add(sum, square, splat(0.198814811F));
-    sum = multiply_add(sum, square, splat(-0.333265148F));
-    sum = multiply_add(sum, square, splat(0.999999348F));
+    /* A minimax fit of atan(t) / t from 0 to 1, in two short chains. */
+    vector fourth = square * square;
+    vector even = multiply_add(fourth, splat(0.00786335106F), splat(0.083871101F));
+    vector odd = multiply_add(fourth, splat(-0.0370129235F), splat(-0.134871865F));
+    even = multiply_add(even, fourth, splat(0.198814811F));
+    odd = multiply_add(odd, fourth, splat(-0.333265148F));
+    even = multiply_add(even, fourth, splat(0.999999348F));
 
-    vector angle = sum * t;
+    vector angle = multiply_add(odd, square * t, even * t);
     angle = choose(steep, (float)M_PI_2 - angle, angle);
     angle = choose(x < 0, (float)M_PI - angle, angle);
-    return choose(y < 0, -angle, angle);
+    return (vector)((vector_int)angle | ((vector_int)y & INT32_MIN));
 }
 
 INLINE vector phase_step(const float *now, const float *before)

@@ -1,198 +1,242 @@
 /* An FFT by decimation in frequency, with the window in its first pass and the square in its last.
  *
- * A frame is a column of rows, each LANES complex points. A pass loads a few rows and takes them
- * through several levels of radix-2 butterflies in registers. */
+ * A frame is a column of rows, each LANES complex points. A pass loads a few rows, transforms
+ * across them in registers and applies twiddles, which splits one transform into several smaller.
+ */
 #include "blocks/kernels/power_spectrum.h"
 
 #include <math.h>
 
 #include "blocks/kernels/parts.h"
+#include "blocks/kernels/registers.h"
+#include "blocks/kernels/shuffle.h"
 
 enum {
     LEVELS = REGISTERS == 32 ? 3 : 2, /* in a full pass, whose rows fill half the registers */
     RADIX = 1 << LEVELS,
-    LANE_LEVELS = LANES == 16 ? 4 : LANES / 4 + 1,
 };
 
 typedef struct {
     vector re, im;
 } row;
 
-/* The twiddles of butterflies `span` rows apart start at this row of the table. Before them all
- * is a row for each level inside a row, except the last, which needs none. */
-INLINE size_t twiddles_at(size_t span)
+INLINE row times(row a, row w)
 {
-    return span + LANE_LEVELS - 2;
+    return (row){ multiply_add(a.re, w.re, -(a.im * w.im)), multiply_add(a.re, w.im, a.im * w.re) };
 }
 
-INLINE void add_and_subtract(row *a, row *b)
+/* The difference is turned clockwise by `eighths` of a circle. */
+INLINE void butterfly(row *a, row *b, const size_t eighths)
 {
-    row sum = { a->re + b->re, a->im + b->im };
-    *b = (row){ a->re - b->re, a->im - b->im };
-    *a = sum;
+    const float root = (float)M_SQRT1_2;
+    vector re = a->re - b->re, im = a->im - b->im, minus_re = b->re - a->re;
+    *a = (row){ a->re + b->re, a->im + b->im };
+    *b = eighths == 0   ? (row){ re, im }
+         : eighths == 1 ? (row){ (re + im) * root, (im - re) * root }
+         : eighths == 2 ? (row){ im, minus_re }
+                        : (row){ (im - re) * root, (re + im) * -root };
 }
 
-INLINE void butterfly(row *a, row *b, row w)
+/* Transforms across 2^levels rows, leaving them in bit-reversed order. */
+INLINE void transform(const int levels, row *r)
 {
-    add_and_subtract(a, b);
-    *b = (row){ multiply_add(b->re, w.re, -(b->im * w.im)),
-                multiply_add(b->re, w.im, b->im * w.re) };
-}
-
-/* `r` holds the rows at `offset`, `offset` + `stride`... of a transform of `stride` << `levels`. */
-INLINE void butterflies(const int levels, row *r, const row *twiddles, size_t offset, size_t stride)
-{
-#pragma GCC unroll 3
+    UNROLLED
     for (int level = levels - 1; level >= 0; level--) {
         const size_t half = (size_t)1 << level;
-        const row *w = twiddles + twiddles_at(half * stride) + offset;
-#pragma GCC unroll 8
+        UNROLLED
         for (size_t i = 0; i < (size_t)1 << levels; i++)
             if (!(i & half))
-                butterfly(&r[i], &r[i + half], w[i % half * stride]);
+                butterfly(&r[i], &r[i + half], i % half * 4 / half);
     }
 }
 
-INLINE row load_windowed(const bool is_complex, const float *frame, const float *window, size_t at)
+/* Takes a twiddle for each row but the first. */
+INLINE void split(const int levels, row *r, const row *twiddles)
 {
-    vector weight = load(window + at);
-    if (!is_complex)
-        return (row){ load(frame + at) * weight, splat(0) };
-    vector low = load(frame + 2 * at), high = load(frame + 2 * at + LANES);
+    transform(levels, r);
+    UNROLLED
+    for (size_t i = 1; i < (size_t)1 << levels; i++)
+        r[i] = times(r[i], twiddles[i - 1]);
+}
+
+/* The first pass takes the levels that leave a whole number of full passes. */
+static int first_levels(size_t rows)
+{
+    return rows == RADIX ? 0 : (__builtin_ctzl(rows) - 1) % LEVELS + 1;
+}
+
+/* The table has a row for the last pass. Then, for the pass that splits a transform of `rows` rows,
+ * each split's twiddles in turn. */
+INLINE row *twiddles_of(const weir_frame_plan *plan, size_t rows)
+{
+    return (row *)plan->twiddles + rows;
+}
+
+typedef enum {
+    REAL_FRAME,
+    COMPLEX_FRAME,
+    ROWS
+} source;
+
+INLINE row fetch(const source from, const float *frame, const float *window, size_t at)
+{
+    if (from == ROWS)
+        return ((const row *)frame)[at];
+    vector weight = load(window + at * LANES);
+    if (from == REAL_FRAME)
+        return (row){ load(frame + at * LANES) * weight, splat(0) };
+    vector low = load(frame + 2 * at * LANES), high = load(frame + (2 * at + 1) * LANES);
     return (row){ even_lanes(low, high) * weight, odd_lanes(low, high) * weight };
 }
 
-INLINE void first_pass(const int levels, const weir_frame_plan *plan, const float *frame,
-                       row *restrict rows)
+INLINE void pass(const source from, const int levels, const weir_frame_plan *plan, const float *in,
+                 row *out, size_t rows)
 {
-    const size_t stride = plan->size / LANES >> levels;
-    for (size_t offset = 0; offset < stride; offset++) {
+    const size_t radix = (size_t)1 << levels, stride = rows / radix;
+    const row *twiddles = twiddles_of(plan, rows);
+    const float *window = plan->window;
+    for (size_t at = 0; at < stride; at++, twiddles += radix - 1) {
         row r[RADIX];
-#pragma GCC unroll 8
-        for (size_t i = 0; i < (size_t)1 << levels; i++)
-            r[i] =
-                load_windowed(plan->is_complex, frame, plan->window, (offset + i * stride) * LANES);
-        butterflies(levels, r, (const row *)plan->twiddles, offset, stride);
-#pragma GCC unroll 8
-        for (size_t i = 0; i < (size_t)1 << levels; i++)
-            rows[offset + i * stride] = r[i];
+        UNROLLED
+        for (size_t i = 0; i < radix; i++)
+            r[i] = fetch(from, in, window, at + i * stride);
+        split(levels, r, twiddles);
+        UNROLLED
+        for (size_t i = 0; i < radix; i++)
+            out[at + i * stride] = r[i];
     }
 }
 
-static void middle_pass(row *restrict rows, size_t stride, const row *twiddles)
+INLINE void first_pass(const source from, const weir_frame_plan *plan, const float *frame, row *out)
 {
-    for (size_t offset = 0; offset < stride; offset++) {
-        row r[RADIX];
-#pragma GCC unroll 8
-        for (size_t i = 0; i < RADIX; i++)
-            r[i] = rows[offset + i * stride];
-        butterflies(LEVELS, r, twiddles, offset, stride);
-#pragma GCC unroll 8
-        for (size_t i = 0; i < RADIX; i++)
-            rows[offset + i * stride] = r[i];
+    size_t rows = plan->size / LANES;
+    int levels = first_levels(rows);
+    if (levels == LEVELS)
+        pass(from, LEVELS, plan, frame, out, rows);
+    else if (levels == 2)
+        pass(from, 2, plan, frame, out, rows);
+    else if (levels == 1)
+        pass(from, 1, plan, frame, out, rows);
+    else
+        pass(from, 0, plan, frame, out, rows);
+}
+
+/* Within each group of lanes, the even runs of `run` lanes from one vector, then from the other.
+ * Runs under four stay in groups of four, which makes every case one cheap instruction. */
+#define GROUP(run) ((run) < 4 ? 4 : LANES)
+#define EVEN_RUNS(i, run)                                                          \
+    ((i) % GROUP(run) / (GROUP(run) / 2) * LANES + (i) / GROUP(run) * GROUP(run) + \
+     (i) % (GROUP(run) / 2) / (run)*2 * (run) + (i) % (run))
+#define ODD_RUNS(i, run) (EVEN_RUNS(i, run) + (run))
+#define RUNS(a, b, which, run) \
+    ((row){ SHUFFLE((a).re, (b).re, which, run), SHUFFLE((a).im, (b).im, which, run) })
+#define SORT_RUNS(a, b, which, run)                      \
+    ((run) == 1           ? RUNS(a, b, which, 1)         \
+     : (run) == 2         ? RUNS(a, b, which, 2)         \
+     : (run) == LANES / 2 ? RUNS(a, b, which, LANES / 2) \
+                          : RUNS(a, b, which, LANES / 4))
+
+/* Points that were `run` lanes apart come to be `distance` rows apart, in one lane. */
+INLINE void exchange(row *r, const size_t distance, const size_t run)
+{
+    UNROLLED
+    for (size_t i = 0; i < RADIX; i++) {
+        if (i & distance)
+            continue;
+        row a = r[i], b = r[i + distance];
+        r[i] = SORT_RUNS(a, b, EVEN_RUNS, run);
+        r[i + distance] = SORT_RUNS(a, b, ODD_RUNS, run);
     }
 }
 
-#define ZIP_2(first) (first), (first) + LANES, (first) + 1, (first) + 1 + LANES
-#define ZIP_4(first) ZIP_2(first), ZIP_2((first) + 2)
-#if LANES == 16
-#define ZIP(first) ZIP_4(first), ZIP_4((first) + 4)
-#elif LANES == 8
-#define ZIP ZIP_4
-#else
-#define ZIP ZIP_2
-#endif
-#ifdef __clang__
-#define ZIP_LANES(a, b, first) __builtin_shufflevector(a, b, ZIP(first))
-#else
-#define ZIP_LANES(a, b, first) __builtin_shuffle(a, b, (vector_int){ ZIP(first) })
-#endif
-
-/* Interleaves the first halves of two rows into `a`, and the second halves into `b`, which brings
- * the partners of the next level inside a row into the same lane. */
-INLINE void zip(row *a, row *b)
+/* Where exchange() puts the point at `place`. */
+static size_t exchanged(size_t place, size_t distance, size_t run)
 {
-    row low = { ZIP_LANES(a->re, b->re, 0), ZIP_LANES(a->im, b->im, 0) };
-    *b = (row){ ZIP_LANES(a->re, b->re, LANES / 2), ZIP_LANES(a->im, b->im, LANES / 2) };
-    *a = low;
+    size_t group = GROUP(run), lane = place % group, row_bit = distance * LANES;
+    return ((place - lane) & ~row_bit) + lane / run % 2 * row_bit +
+           (place & row_bit ? group / 2 : 0) + lane / run / 2 * run + lane % run;
 }
 
-INLINE void last_pass(float *restrict sums, const row *rows, const row *twiddles)
+/* A full pass leaves a transform inside each row; exchanges lay those across the rows. */
+INLINE void last_pass(const weir_frame_plan *plan, float *sums, const row *rows)
 {
     row r[RADIX];
-#pragma GCC unroll 8
+    UNROLLED
     for (size_t i = 0; i < RADIX; i++)
         r[i] = rows[i];
-    butterflies(LEVELS, r, twiddles, 0, 1);
-#pragma GCC unroll 4
-    for (int level = 0; level < LANE_LEVELS; level++) {
-#pragma GCC unroll 4
-        for (size_t i = 0; i < RADIX; i += 2) {
-            zip(&r[i], &r[i + 1]);
-            if (level < LANE_LEVELS - 1)
-                butterfly(&r[i], &r[i + 1], twiddles[level]);
-            else
-                add_and_subtract(&r[i], &r[i + 1]);
-        }
+    split(LEVELS, r, twiddles_of(plan, RADIX));
+    if (LANES > RADIX) {
+        exchange(r, 1, RADIX);
+        UNROLLED
+        for (size_t i = 0; i < RADIX; i += 2)
+            split(1, r + i, twiddles_of(plan, 0));
     }
-#pragma GCC unroll 8
+    UNROLLED
+    for (int level = LEVELS - 1; level >= 0; level--)
+        exchange(r, 1U << level, 1U << level);
+    transform(LEVELS, r);
+    UNROLLED
     for (size_t i = 0; i < RADIX; i++, sums += LANES)
         store(sums, multiply_add(r[i].re, r[i].re, multiply_add(r[i].im, r[i].im, load(sums))));
 }
 
 static void add(const weir_frame_plan *plan, float *sums, const float *frame, void *work)
 {
-    const row *twiddles = (const row *)plan->twiddles;
-    const size_t count = plan->size / LANES;
+    const size_t count = plan->size / LANES, longest = count >> first_levels(count);
     row *rows = work;
-
-    /* The first pass takes the levels that leave a whole number of full passes. */
-    int levels = count == RADIX ? 0 : (__builtin_ctzl(count) - 1) % LEVELS + 1;
-    if (levels == LEVELS)
-        first_pass(LEVELS, plan, frame, rows);
-    else if (levels == 2)
-        first_pass(2, plan, frame, rows);
-    else if (levels == 1)
-        first_pass(1, plan, frame, rows);
+    if (plan->is_complex)
+        first_pass(COMPLEX_FRAME, plan, frame, rows);
     else
-        first_pass(0, plan, frame, rows);
+        first_pass(REAL_FRAME, plan, frame, rows);
 
     /* Depth first, so that each smaller transform is finished while it is in the cache. */
     for (size_t at = 0; at < count; at += RADIX) {
-        for (size_t length = count >> levels; length > RADIX; length /= RADIX)
+        for (size_t length = longest; length > RADIX; length /= RADIX)
             if ((at & (length - 1)) == 0)
-                middle_pass(rows + at, length / RADIX, twiddles);
-        last_pass(sums + at * LANES, rows + at, twiddles);
+                pass(ROWS, LEVELS, plan, (const float *)(rows + at), rows + at, length);
+        last_pass(plan, sums + at * LANES, rows + at);
     }
 }
 
-static void set_twiddle(row *w, size_t lane, size_t point, size_t span)
+/* The bits of `value`, which is below the power of two `range`, in reverse. */
+static size_t reversed(size_t value, size_t range)
 {
-    double angle = -M_PI * (double)point / (double)span;
+    size_t result = 0;
+    for (size_t bit = 1; bit < range; bit *= 2)
+        result = 2 * result + ((value & bit) != 0);
+    return result;
+}
+
+static void set_twiddle(row *w, size_t lane, size_t steps, size_t size)
+{
+    double angle = -2 * M_PI * (double)steps / (double)size;
     w->re[lane] = (float)cos(angle);
     w->im[lane] = (float)sin(angle);
 }
 
 static void prepare(weir_frame_plan *plan)
 {
-    row *twiddles = (row *)plan->twiddles;
-    for (size_t level = 0; level < LANE_LEVELS - 1; level++)
-        for (size_t lane = 0; lane < LANES; lane++)
-            set_twiddle(&twiddles[level], lane, lane >> (level + 1), LANES >> (level + 1));
-    for (size_t span = LANES; span < plan->size; span *= 2)
-        for (size_t point = 0; point < span; point++)
-            set_twiddle(&twiddles[twiddles_at(span / LANES) + point / LANES], point % LANES, point,
-                        span);
+    for (size_t lane = 0; lane < LANES; lane++)
+        set_twiddle(twiddles_of(plan, 0), lane, lane % RADIX, LANES);
+
+    size_t rows = plan->size / LANES;
+    for (size_t radix = 1 << first_levels(rows); rows > 1; rows /= radix, radix = RADIX) {
+        row *w = twiddles_of(plan, rows);
+        for (size_t at = 0; at < rows / radix; at++)
+            for (size_t i = 1; i < radix; i++, w++)
+                for (size_t lane = 0; lane < LANES; lane++)
+                    set_twiddle(w, lane, reversed(i, radix) * (at * LANES + lane), rows * LANES);
+    }
 }
 
-/* The bits are reversed, as in any such FFT; then the zips have rotated those of a pair of rows. */
 static size_t place_of(size_t frequency, size_t size)
 {
-    size_t place = 0;
-    for (size_t bit = 1; bit < size; bit *= 2)
-        place = 2 * place + ((frequency & bit) != 0);
-    size_t in_pair = place % ((size_t)2 * LANES);
-    return place - in_pair + in_pair % 2 * LANES + in_pair / 2;
+    size_t place = reversed(frequency, size);
+    if (LANES > RADIX)
+        place = exchanged(place, 1, RADIX);
+    for (size_t run = RADIX / 2; run > 0; run /= 2)
+        place = exchanged(place, run, run);
+    return place;
 }
 
 DEFINE_KERNELS(power_spectrum) = { prepare, place_of, add };

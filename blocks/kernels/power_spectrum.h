@@ -12,7 +12,7 @@ typedef struct {
     size_t size;
     bool is_complex; /* the frame's values */
     float *window;   /* `size` values */
-    float *twiddles; /* 3 * `size` values, aligned */
+    float *twiddles; /* 4 * `size` values, aligned */
 } weir_frame_plan;
 
 typedef struct {

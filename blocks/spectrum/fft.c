@@ -65,7 +65,7 @@ bool weir_fft_prepare(weir_fft *fft, size_t size, weir_setup *setup)
     if (buffers)
         fft->plan = fftwf_plan_dft_1d((int)points, buffers, buffers + fft->room, FFTW_FORWARD,
                                       FFTW_ESTIMATE | FFTW_DESTROY_INPUT);
-    if (fft->plan && fft->chirp)
+    if (buffers && fft->plan && fft->chirp)
         make_chirp(fft, buffers);
     fftwf_free(buffers);
     return fft->plan || weir_refuse(setup, "size: no memory to plan an FFT of %zu points", size);

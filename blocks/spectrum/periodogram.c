@@ -51,7 +51,7 @@ static bool prepare_transform(weir_periodogram *p, weir_setup *setup)
     if (size < WEIR_SMALLEST_POWER_SPECTRUM || (size & (size - 1)))
         return weir_fft_prepare(&p->fft, size, setup);
     p->kernels = KERNELS(power_spectrum, setup->isa);
-    p->plan.twiddles = weir_allocate(setup, 3 * size, sizeof(float));
+    p->plan.twiddles = weir_allocate(setup, 4 * size, sizeof(float));
     if (p->plan.twiddles)
         p->kernels->prepare(&p->plan);
     return p->plan.twiddles;
