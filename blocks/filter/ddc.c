@@ -95,8 +95,11 @@ static bool prepare_oscillators(ddc *d, weir_setup *setup)
             return weir_refuse(
                 setup, "center must be within the Nyquist frequency, %.10g Hz, of 0, not %.10g",
                 nyquist, center);
-        uint64_t step =
-            (uint64_t)rintl(fabsl(center) * rate.denominator / rate.numerator * 0x1p64L);
+        /* A double's rounding of 12345.7 would show in the phase after 10^12 samples. */
+        weir_rate hertz = weir_rate_near(fabs(center), INT64_MAX);
+        long double turns = (long double)hertz.numerator * rate.denominator /
+                            ((long double)hertz.denominator * rate.numerator);
+        uint64_t step = (uint64_t)rintl(turns * 0x1p64L);
         d->oscillators[i].step = center > 0 ? -step : step;
     }
     for (size_t item = 0; item < d->span; item++)

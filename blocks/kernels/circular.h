@@ -8,7 +8,7 @@
 enum {
     CIRCULAR_SMALLEST = 256,
     /* Floats between the two parts of an array, so that they use different cache sets. */
-    CIRCULAR_PADDING = 16,
+    CIRCULAR_PADDING = 48,
 };
 
 /* An array of `size` complex values is their real parts, the padding, then their imaginary parts.

@@ -30,12 +30,13 @@ INLINE size_t column_at(size_t at, size_t count)
 /* One vector of outputs, from LANES / width packed sums, for a width of 1 or 2. */
 INLINE vector fold_tree(const vector *partials, int width)
 {
+    int outputs = LANES / width;
     vector level[LANES];
     UNROLLED
-    for (int i = 0; i < LANES / width; i++)
+    for (int i = 0; i < outputs; i++)
         level[i] = partials[i];
     UNROLLED
-    for (int count = LANES / width / 2; count; count /= 2) {
+    for (int count = outputs / 2; count; count /= 2) {
         UNROLLED
         for (int i = 0; i < count; i++) {
             vector a = level[2 * i], b = level[2 * i + 1];
