@@ -163,7 +163,7 @@ static void begin_timed(lua_State *L)
         weir_interpreter *interpreter = weir_interpreter_of(L);
         weir_lua_keep(L);
         weir_timed_edit *timed = lua_newuserdatauv(L, sizeof(*timed), 0);
-        *timed = (weir_timed_edit){ at, origin };
+        *timed = (weir_timed_edit){ at, origin, .due = true };
         weir_lua_keep(L);
         *(interpreter->timed ? &interpreter->last_timed->next : &interpreter->timed) = timed;
         interpreter->last_timed = timed;

@@ -29,14 +29,13 @@ static bool write_plugins(FILE *file, weir_engine *engine, weir_error *error)
     weir_runtime *runtime = weir_runtime_enter(engine, error);
     if (!runtime)
         return false;
-    lua_State *L = runtime->interpreter->state;
-    int plugins = weir_lua_table(L, WEIR_TABLE_PLUGINS);
-    for (lua_Integer i = 1; lua_rawgeti(L, plugins, i) == LUA_TSTRING; i++, lua_pop(L, 1)) {
+    const char *path;
+    for (size_t i = 0; (path = weir_interpreter_path(runtime->interpreter, WEIR_TABLE_PLUGINS, i));
+         i++) {
         fputs("\nplugin(", file);
-        weir_write_text(file, lua_tostring(L, -1));
+        weir_write_text(file, path);
         fputc(')', file);
     }
-    lua_pop(L, 2);
     weir_runtime_leave(runtime);
     return true;
 }

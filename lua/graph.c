@@ -172,21 +172,6 @@ static int compare(lua_State *L)
     return 1;
 }
 
-void weir_lua_note_plugin(lua_State *L, const char *path)
-{
-    int plugins = weir_lua_table(L, WEIR_TABLE_PLUGINS);
-    lua_pushstring(L, path);
-    lua_pushvalue(L, -1);
-    if (lua_rawget(L, plugins) == LUA_TNIL) {
-        lua_pushvalue(L, plugins + 1);
-        lua_pushboolean(L, true);
-        lua_rawset(L, plugins);
-        lua_pushvalue(L, plugins + 1);
-        lua_rawseti(L, plugins, (lua_Integer)lua_rawlen(L, plugins) + 1);
-    }
-    lua_settop(L, plugins - 1);
-}
-
 static int plugin(lua_State *L)
 {
     const char *path = weir_lua_address(L, 1);
@@ -194,7 +179,7 @@ static int plugin(lua_State *L)
     if (!weir_run_of(L)->muted && !weir_edit_plugin(weir_lua_edit(L), path, &error))
         return weir_lua_raise(L, &error);
     weir_lua_settle(L);
-    weir_lua_note_plugin(L, path);
+    weir_lua_note_path(L, WEIR_TABLE_PLUGINS, path);
     return 0;
 }
 

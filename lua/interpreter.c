@@ -144,6 +144,28 @@ int weir_lua_table(lua_State *L, weir_table table)
     return lua_gettop(L);
 }
 
+void weir_lua_note_path(lua_State *L, weir_table table, const char *path)
+{
+    int paths = weir_lua_table(L, table);
+    if (lua_getfield(L, paths, path) == LUA_TNIL) {
+        lua_pushboolean(L, true);
+        lua_setfield(L, paths, path);
+        lua_pushstring(L, path);
+        lua_rawseti(L, paths, (lua_Integer)lua_rawlen(L, paths) + 1);
+    }
+    lua_pop(L, 2);
+}
+
+const char *weir_interpreter_path(const weir_interpreter *interpreter, weir_table table,
+                                  size_t index)
+{
+    lua_State *L = interpreter->state;
+    lua_rawgeti(L, weir_lua_table(L, table), (lua_Integer)index + 1);
+    const char *path = lua_tostring(L, -1);
+    lua_pop(L, 2);
+    return path;
+}
+
 void weir_lua_keep(lua_State *L)
 {
     int kept = weir_lua_table(L, WEIR_TABLE_KEPT);

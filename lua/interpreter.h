@@ -31,7 +31,7 @@ typedef struct weir_timed_edit {
     const char *origin;
     weir_lua_operation *first, *last;
     uint64_t number; /* the engine's, or 0 if it was never given this edit */
-    bool due;        /* during a reload: it is to be committed */
+    bool due;        /* it is to be committed, or withdrawn */
     struct weir_timed_edit *next;
 } weir_timed_edit;
 
@@ -77,7 +77,7 @@ typedef struct {
 /* Tables that the interpreter keeps out of the scripts' sight. */
 typedef enum {
     WEIR_TABLE_PLUGINS,   /* path -> true, and a list of the paths */
-    WEIR_TABLE_FILES,     /* path -> true, for each file of the scripts */
+    WEIR_TABLE_FILES,     /* the same, for the files of the scripts */
     WEIR_TABLE_ARGUMENTS, /* name -> text */
     WEIR_TABLE_PARAMS,    /* name -> declaration, and a list of the declarations */
     WEIR_TABLE_KEPT,      /* a list of the userdata that C code points to */
@@ -112,6 +112,13 @@ bool weir_interpreter_run(weir_interpreter *interpreter, weir_run *run, lua_CFun
 
 /* Pushes the table and returns its index. */
 int weir_lua_table(lua_State *L, weir_table table);
+
+/* Adds to the plugins or the files, unless the path is there. */
+void weir_lua_note_path(lua_State *L, weir_table table, const char *path);
+
+/* The same paths in order, and NULL past the last. */
+const char *weir_interpreter_path(const weir_interpreter *interpreter, weir_table table,
+                                  size_t index);
 
 /* Pops a value, which then lasts as long as the interpreter. */
 void weir_lua_keep(lua_State *L);

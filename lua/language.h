@@ -24,9 +24,6 @@ void weir_lua_print(lua_State *L, const char *text, size_t length);
 void weir_lua_give_arguments(lua_State *L, const char *const *arguments);
 void weir_lua_check_arguments(lua_State *L);
 
-/* graph.c: lists a plugin, for export and reload. */
-void weir_lua_note_plugin(lua_State *L, const char *path);
-
 /* values.c */
 
 /* Pushes a point. */

@@ -47,12 +47,8 @@ static int print(lua_State *L)
 
 static void load_file(lua_State *L, const char *path)
 {
-    if (weir_runs_scripts(weir_run_of(L))) {
-        int files = weir_lua_table(L, WEIR_TABLE_FILES);
-        lua_pushboolean(L, true);
-        lua_setfield(L, files, path);
-        lua_pop(L, 1);
-    }
+    if (weir_runs_scripts(weir_run_of(L)))
+        weir_lua_note_path(L, WEIR_TABLE_FILES, path);
     if (luaL_loadfilex(L, path, "t") != LUA_OK)
         lua_error(L);
 }

@@ -7,6 +7,7 @@
 
 #include "lua/handlers.h"
 #include "lua/language.h"
+#include "lua/schedule.h"
 
 /* An edit without a time lands in 100 ms; this is for an engine that is stuck. */
 #define LANDING_SECONDS 10.0
@@ -57,16 +58,12 @@ void weir_lua_run_scripts(lua_State *L, const char *const *paths, const char *co
 static int list_files(lua_State *L)
 {
     char **previous = lua_touserdata(L, 1);
-    int files = weir_lua_table(L, WEIR_TABLE_FILES);
-    for (; previous && *previous; previous++) {
-        lua_pushboolean(L, true);
-        lua_setfield(L, files, *previous);
-    }
-    size_t count = weir_lua_count_entries(L, files);
+    for (; previous && *previous; previous++)
+        weir_lua_note_path(L, WEIR_TABLE_FILES, *previous);
+    size_t count = lua_rawlen(L, weir_lua_table(L, WEIR_TABLE_FILES));
     const char **paths = lua_newuserdatauv(L, (count + 1) * sizeof(*paths), 0);
-    paths[count] = NULL;
-    for (lua_pushnil(L); lua_next(L, files); lua_pop(L, 1))
-        paths[--count] = lua_tostring(L, -2);
+    for (size_t i = 0; i <= count; i++)
+        paths[i] = weir_interpreter_path(weir_interpreter_of(L), WEIR_TABLE_FILES, i);
     weir_runtime *runtime = weir_interpreter_of(L)->runtime;
     char **copy = weir_strings_copy(paths);
     if (copy) {
@@ -116,9 +113,7 @@ static bool load_first(weir_runtime *runtime, scripts *s, uint64_t *number, weir
                                   error)) {
         runtime->result = runtime->sketch;
         runtime->loading_edit = *number;
-        uint64_t latest = *number;
-        for (weir_timed_edit *timed = interpreter->timed; timed; timed = timed->next)
-            timed->number = ++latest;
+        weir_schedule_number(interpreter->timed, *number);
         weir_note_files(runtime, interpreter, false);
         return true;
     }

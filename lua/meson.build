@@ -14,6 +14,7 @@ lua_sources = files(
   'params.c',
   'reload.c',
   'runtime.c',
+  'schedule.c',
   'values.c',
   'writer.c',
 )

@@ -1,7 +1,6 @@
 /* Reload: running the scripts into a sketch, and committing how it differs from their last result.
  *
  * The scripts run in a new interpreter, which replaces the old one only after the commit. */
-#include <math.h>
 #include <string.h>
 #include <weir/difference.h>
 
@@ -9,6 +8,7 @@
 #include "lua/language.h"
 #include "lua/load.h"
 #include "lua/match.h"
+#include "lua/schedule.h"
 
 typedef struct {
     weir_runtime *runtime;
@@ -81,117 +81,6 @@ static void choose_blocks(lua_State *L, reload *r, const indexes *in)
     }
 }
 
-/* Adds `step` to the count under `key` in the table on top of the stack, and returns the sum. */
-static lua_Integer tally(lua_State *L, uint64_t key, int step)
-{
-    lua_rawgeti(L, -1, (lua_Integer)key);
-    lua_Integer count = lua_tointeger(L, -1) + step;
-    lua_pushinteger(L, count);
-    lua_rawseti(L, -3, (lua_Integer)key);
-    lua_pop(L, 1);
-    return count;
-}
-
-static uint64_t timed_hash(const weir_timed_edit *timed)
-{
-    return weir_hash(weir_operations_hash(timed->first, false), &timed->at, sizeof(timed->at));
-}
-
-/* The earliest time at which the two schedules differ. What comes after may depend on it. */
-static double first_difference(lua_State *L, weir_timed_edit *const schedules[2])
-{
-    double time = INFINITY;
-    lua_newtable(L);
-    for (int i = 0; i < 2; i++)
-        for (const weir_timed_edit *timed = schedules[i]; timed; timed = timed->next)
-            tally(L, timed_hash(timed), i ? 1 : -1);
-    for (int i = 0; i < 2; i++)
-        for (const weir_timed_edit *timed = schedules[i]; timed; timed = timed->next)
-            if (tally(L, timed_hash(timed), 0) != 0)
-                time = fmin(time, timed->at);
-    lua_pop(L, 1);
-    return time;
-}
-
-/* Marks as due the old edits to withdraw and the new ones to commit. An edit before the first
- * difference is the same in both, and keeps its number. */
-static void choose_timed_edits(lua_State *L, reload *r)
-{
-    weir_timed_edit *const schedules[2] = { r->runtime->interpreter->timed, r->fresh->timed };
-    double changed = first_difference(L, schedules), past = -1;
-    lua_newtable(L);
-    for (size_t i = 0; r->waiting[i]; i++)
-        tally(L, r->waiting[i]->edit, 1);
-    for (weir_timed_edit *old = schedules[0]; old; old = old->next)
-        old->due = old->at >= changed && tally(L, old->number, 0);
-    for (size_t i = 0; r->landed[i]; i++)
-        past = fmax(past, r->landed[i]->at);
-    lua_newtable(L);
-    for (weir_timed_edit *old = schedules[0]; old; old = old->next) {
-        lua_pushinteger(L, (lua_Integer)old->number);
-        lua_rawseti(L, -2, (lua_Integer)timed_hash(old));
-    }
-    for (weir_timed_edit *timed = schedules[1]; timed; timed = timed->next) {
-        timed->due = timed->at >= changed && timed->at > past;
-        timed->number = timed->at < changed ? (uint64_t)tally(L, timed_hash(timed), 0) : 0;
-    }
-    lua_pop(L, 2);
-}
-
-static bool record_timed(weir_edit *edit, const weir_timed_edit *timed, weir_error *error)
-{
-    bool done = edit && weir_edit_at(edit, timed->at, timed->origin, error);
-    for (const weir_lua_operation *o = timed->first; done && o; o = o->next)
-        done = weir_edit_record(edit, &o->operation, error) != NULL;
-    return done;
-}
-
-static weir_timed_edit *find_due(weir_timed_edit *timed, uint64_t number)
-{
-    while (timed && !(timed->due && timed->number == number))
-        timed = timed->next;
-    return timed;
-}
-
-/* Latest first, since one may need an earlier one. Each then has the number 0. */
-static bool withdraw_timed_edits(reload *r, weir_error *error)
-{
-    size_t count = 0;
-    while (r->waiting[count])
-        count++;
-    while (count--) {
-        weir_timed_edit *old = find_due(r->runtime->interpreter->timed, r->waiting[count]->edit);
-        if (old && !weir_edit_cancel(r->runtime->engine, old->number, error))
-            return false;
-        if (old)
-            old->number = 0;
-    }
-    return true;
-}
-
-static void restore_timed_edits(reload *r)
-{
-    weir_engine *engine = r->runtime->engine;
-    weir_error error;
-    weir_edit *edit = NULL;
-    bool done = true;
-    weir_timed_edit *first = r->runtime->interpreter->timed;
-    for (weir_timed_edit *old = first; done && old; old = old->next)
-        if (old->due && !old->number)
-            done = (edit || (edit = weir_edit_begin(engine, &error))) &&
-                   record_timed(weir_edit_follow(edit, &error), old, &error);
-    uint64_t number = done && edit ? weir_edit_commit(edit, &error) : 0;
-    if (!done && edit)
-        weir_edit_abort(edit);
-    if (!done || (edit && !number)) {
-        weir_error_set(&error, error.code, "a refused reload lost timed edits: %s", error.message);
-        weir_announce(engine, WEIR_NOTICE_ERROR, error.message);
-    }
-    for (weir_timed_edit *old = first; number && old; old = old->next)
-        if (old->due && !old->number)
-            old->number = ++number;
-}
-
 static bool record(void *user, const weir_operation *operation, const char *subject,
                    weir_error *error)
 {
@@ -232,44 +121,30 @@ static bool record_trials(reload *r, weir_error *error)
     return true;
 }
 
-/* Lists the old interpreter's plugins in the new one too. Returns how many others there are, which
- * it leaves on the stack. A plugin that is loaded stays as it is, whatever its file now holds. */
-static int push_new_plugins(lua_State *L, const reload *r)
+/* A plugin that is loaded stays as it is, whatever its file now holds. */
+static bool record_plugins(reload *r, weir_error *error)
 {
-    lua_State *old = r->runtime->interpreter->state;
-    int plugins = weir_lua_table(L, WEIR_TABLE_PLUGINS);
-    lua_newtable(L);
-    lua_Integer count = (lua_Integer)lua_rawlen(L, plugins);
-    for (lua_Integer i = 1;; i++) {
-        lua_rawgeti(old, weir_lua_table(old, WEIR_TABLE_PLUGINS), i);
-        const char *path = lua_tostring(old, -1);
-        lua_pop(old, 2);
-        if (!path)
-            break;
-        weir_lua_note_plugin(L, path);
-        lua_pushboolean(L, true);
-        lua_setfield(L, plugins + 1, path);
+    const char *path, *loaded;
+    for (size_t i = 0; (path = weir_interpreter_path(r->fresh, WEIR_TABLE_PLUGINS, i)); i++) {
+        size_t j = 0;
+        do
+            loaded = weir_interpreter_path(r->runtime->interpreter, WEIR_TABLE_PLUGINS, j++);
+        while (loaded && strcmp(loaded, path) != 0);
+        r->changes += !loaded;
+        if (!loaded && !weir_edit_plugin(r->edit, path, error))
+            return false;
     }
-    for (lua_Integer i = 1; i <= count; i++) {
-        luaL_checkstack(L, LUA_MINSTACK, NULL);
-        lua_rawgeti(L, plugins, i);
-        lua_pop(L, lua_getfield(L, plugins + 1, lua_tostring(L, -1)) == LUA_TNIL ? 1 : 2);
-    }
-    return lua_gettop(L) - plugins - 1;
+    return true;
 }
 
-static bool try_commit(lua_State *L, reload *r, int plugins, weir_error *error)
+static bool try_commit(reload *r, weir_error *error)
 {
-    bool done = (r->edit = weir_edit_begin(r->runtime->engine, error)) != NULL;
-    r->changes = (size_t)plugins;
-    for (int i = -plugins; done && i < 0; i++)
-        done = weir_edit_plugin(r->edit, lua_tostring(L, i), error);
-    done = done && weir_graph_difference(&r->start, r->result, record, r, error) &&
-           record_trials(r, error);
-    for (const weir_timed_edit *timed = r->fresh->timed; done && timed; timed = timed->next) {
-        r->changes += timed->due;
-        done = !timed->due || record_timed(weir_edit_follow(r->edit, error), timed, error);
-    }
+    r->changes = 0;
+    r->edit = weir_edit_begin(r->runtime->engine, error);
+    bool done = r->edit && record_plugins(r, error) &&
+                weir_graph_difference(&r->start, r->result, record, r, error) &&
+                record_trials(r, error) && weir_schedule_record(r->fresh->timed, r->edit, error);
+    r->changes += weir_schedule_next(r->fresh->timed) != NULL;
     if (done && r->changes)
         return (r->number = weir_edit_commit(r->edit, error)) != 0;
     if (r->edit)
@@ -277,17 +152,14 @@ static bool try_commit(lua_State *L, reload *r, int plugins, weir_error *error)
     return done;
 }
 
-/* Only the engine knows which times have passed; it names the edit by its origin. */
+/* Only the engine knows which times have passed: it refuses them as a conflict. */
 static bool skip_past_edit(reload *r, const weir_error *error)
 {
-    weir_timed_edit *earliest = NULL;
-    for (weir_timed_edit *timed = r->fresh->timed; timed; timed = timed->next)
-        if (timed->due && (!earliest || timed->at < earliest->at))
-            earliest = timed;
-    if (error->code != WEIR_CONFLICT || !earliest)
-        return false;
-    earliest->due = false;
-    return true;
+    weir_timed_edit *next =
+        error->code == WEIR_CONFLICT ? weir_schedule_next(r->fresh->timed) : NULL;
+    if (next)
+        next->due = false;
+    return next != NULL;
 }
 
 static int apply_difference(lua_State *L)
@@ -305,16 +177,19 @@ static int apply_difference(lua_State *L)
     in.live = weir_lua_index_graph(L, r->live);
     choose_streams(L, r, &in);
     choose_blocks(L, r, &in);
-    choose_timed_edits(L, r);
-    int plugins = push_new_plugins(L, r);
+    const weir_interpreter *old = r->runtime->interpreter;
+    weir_schedule_compare(L, old->timed, r->fresh->timed, r->waiting, r->landed);
+    const char *plugin;
+    for (size_t i = 0; (plugin = weir_interpreter_path(old, WEIR_TABLE_PLUGINS, i)); i++)
+        weir_lua_note_path(L, WEIR_TABLE_PLUGINS, plugin);
 
     /* Nothing below may raise until the engine's waiting edits are whole again. */
-    bool done = withdraw_timed_edits(r, &error);
-    while (done && !try_commit(L, r, plugins, &error))
+    bool done = weir_schedule_withdraw(engine, old->timed, r->waiting, &error);
+    while (done && !try_commit(r, &error))
         done = skip_past_edit(r, &error);
     if (done)
         return 0;
-    restore_timed_edits(r);
+    weir_schedule_restore(engine, old->timed);
     return weir_lua_raise(L, &error);
 }
 
@@ -339,10 +214,7 @@ static void take_over(reload *r)
     weir_runtime *runtime = r->runtime;
     weir_interpreter *old = runtime->interpreter;
     weir_graph *old_sketch = runtime->sketch;
-    uint64_t number = r->number;
-    for (weir_timed_edit *timed = r->fresh->timed; timed; timed = timed->next)
-        if (timed->due)
-            timed->number = ++number;
+    weir_schedule_number(r->fresh->timed, r->number);
     runtime->interpreter = r->fresh;
     runtime->sketch = r->sketch;
     runtime->result = r->result;

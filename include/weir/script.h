@@ -24,7 +24,7 @@ WEIR_API bool weir_load_files(weir_engine *engine, const char *const *paths,
 WEIR_API bool weir_reload(weir_engine *engine, uint64_t *edit, weir_error *error);
 
 /* The files that the loaded scripts consist of, with those that they require, or tried to in a
- * reload that failed. The array ends at NULL. */
+ * reload that failed. The first script is first, and the array ends at NULL. */
 WEIR_API char **weir_script_files(weir_engine *engine, weir_error *error);
 
 /* Gets each line that a script or a handler prints, without its newline, on the thread that runs
