@@ -170,7 +170,7 @@ static bool make(walk *w, const char *name)
 
 static bool make_streams(walk *w, size_t count)
 {
-    while (w->streams_made < count)
+    while (w->streams_made < count && w->streams_made < w->to.graph->stream_count)
         if (!make(w, w->to.graph->streams[w->streams_made++].name))
             return false;
     return true;
