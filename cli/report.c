@@ -3,11 +3,10 @@
 
 #include "cli/destination.h"
 #include "cli/output.h"
+#include "console/json.h"
 
 #include <errno.h>
 #include <jansson.h>
-#include <math.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -67,64 +66,13 @@ void report_abandon(report *self)
         unlink(self->path);
 }
 
-static json_t *number_as_json(double number)
-{
-    if (!isfinite(number))
-        return json_null();
-    if (number == floor(number) && fabs(number) < 0x1p53)
-        return json_integer((json_int_t)number);
-    return json_real(number);
-}
-
-static json_t *list_as_json(weir_list list)
-{
-    json_t *array = or_exit(json_array());
-    for (size_t i = 0; i < list.count; i += list.columns ? list.columns : 1) {
-        json_t *entry = list.columns ? list_as_json((weir_list){ list.values + i, list.columns, 0 })
-                                     : number_as_json(list.values[i]);
-        json_array_append_new(array, or_exit(entry));
-    }
-    return array;
-}
-
-/* A path need not be UTF-8, but JSON must. */
-static json_t *text_as_json(const char *text)
-{
-    json_t *string = json_string(text);
-    if (!string) {
-        char *escaped = printable(text);
-        string = json_string(escaped);
-        free(escaped);
-    }
-    return string;
-}
-
-static json_t *value_as_json(const weir_value *value)
-{
-    switch (value->kind) {
-    case WEIR_VALUE_BOOLEAN:
-        return json_boolean(value->number != 0);
-    case WEIR_VALUE_NUMBER:
-        return number_as_json(value->number);
-    case WEIR_VALUE_COUNT:
-        return json_integer((json_int_t)value->count);
-    case WEIR_VALUE_TEXT:
-        return text_as_json(value->text);
-    case WEIR_VALUE_LIST:
-        return list_as_json(value->list);
-    case WEIR_VALUE_NONE:
-        break;
-    }
-    return json_null();
-}
-
 static json_t *variables_as_json(weir_engine *engine)
 {
     weir_variables *all = or_exit(weir_variables_read(engine, "*", NULL));
     json_t *object = or_exit(json_object());
     for (size_t i = 0; i < all->count; i++)
         json_object_set_new(object, all->variables[i].name,
-                            or_exit(value_as_json(&all->variables[i].value)));
+                            or_exit(weir_json_value(&all->variables[i].value)));
     weir_variables_free(all);
     return object;
 }

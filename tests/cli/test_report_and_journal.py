@@ -29,7 +29,7 @@ def test_the_report_is_flat_json_with_typed_values(weir):
     assert report["s/siggen.pace"] is False
     assert report["s/fir.taps"] == [0.1, 2]
     assert report["s/iir.sos"] == [[1, 0, 0, 1, 0.5, 0]]
-    assert report["s/raw_out.path"] == 'a"\\x0a\\xff'
+    assert report["s/raw_out.path"] == 'a"\n?'
     assert repr(report["s/raw_out.read"]) == "25"
 
 
