@@ -15,9 +15,6 @@
 #include <threads.h>
 #include <unistd.h>
 
-/* The C library's headers give parameters reserved names. */
-/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
-
 /* The function that dlsym() is finding. It may itself allocate and free, although it is declared
  * not to call back, and it copes when it gets nothing. */
 static _Thread_local const char *volatile looking_up;
@@ -141,5 +138,3 @@ EXPORTED long syscall(long number, ...)
         weir_guard_resume();
     return result;
 }
-
-/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

@@ -72,12 +72,11 @@ static bool gather_settings(builder *b)
 
 static bool add_swap(builder *b, weir_edit *parent, uint64_t sample)
 {
-    const weir_setup *declared = &b->run->trial->declared;
-    const weir_rate rate = b->probe.flags & WEIR_SOURCE
-                               ? declared->out.rate
-                               : weir_rate_near(b->run->trial->subject->rate, (uint64_t)1 << 40);
+    const weir_trial *trial = b->run->trial;
+    const double rate =
+        b->probe.flags & WEIR_SOURCE ? weir_hertz(trial->declared.out.rate) : trial->subject->rate;
     b->edit = weir_edit_follow(parent, &b->error);
-    return b->edit && weir_edit_at(b->edit, weir_time_of(rate, sample), NULL, &b->error) &&
+    return b->edit && weir_edit_at(b->edit, (double)sample / rate, NULL, &b->error) &&
            record(b, WEIR_REPLACE, b->block, b->probe.name, b->settings);
 }
 
@@ -139,7 +138,7 @@ static bool flow(weir_run *run, weir_engine *engine, weir_error *error)
 
 static void read_file(weir_run *run)
 {
-    struct stat status;
+    struct stat status = { 0 };
     FILE *file = fopen(run->trial->file, "rb");
     if (file && !fstat(fileno(file), &status)) {
         run->format = (weir_format){ .type = WEIR_U8, .channels = 1, .bins = 1 };

@@ -3,8 +3,12 @@
 #include "blocks/kernels/convert.h"
 #include "blocks/kernels/parts.h"
 
+#include <math.h>
+
 typedef double vector_double __attribute__((vector_size(4 * LANES)));
 typedef int64_t vector_long __attribute__((vector_size(4 * LANES)));
+
+#define IS_NUMBER(v) ((v) <= INFINITY)
 
 enum {
     U8_ZERO = 128,
@@ -108,7 +112,7 @@ INLINE vector_int rescale(vector_int v, int bits)
 INLINE vector_int round_floats(vector v, weir_type to)
 {
     const float limit = (float)full_scale(to);
-    v = choose(v == v, v * limit, splat(0));
+    v = choose(IS_NUMBER(v), v * limit, splat(0));
     vector_int over = v >= limit;
 #if defined __AVX512F__
     vector_int rounded = (vector_int)_mm512_cvtps_epi32(v);
@@ -140,7 +144,7 @@ INLINE vector_int round_doubles(const double *in, weir_type to)
     for (size_t half = 0; half < 2; half++) {
         vector_double v;
         memcpy(&v, in + half * LANES / 2, sizeof v);
-        v = choose_doubles(v == v, v * full_scale(to), zero);
+        v = choose_doubles(IS_NUMBER(v), v * full_scale(to), zero);
         v = choose_doubles(v > high, high, choose_doubles(v < low, low, v));
         halves[half] = v + rounder;
     }
