@@ -7,8 +7,11 @@ endif
 c_test_dependencies = [weir_static_dep, get_variable('verify_dep', disabler()), cmocka]
 
 foreach name : [
+  'blocks/test_ddc_oscillator',
   'blocks/test_every_block',
   'blocks/test_siggen_far',
+  'console/test_client',
+  'lua/test_script_host',
   'verify/test_bad_blocks',
   'verify/test_guard',
 ]

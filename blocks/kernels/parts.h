@@ -2,22 +2,15 @@
 #ifndef BLOCKS_KERNELS_PARTS_H
 #define BLOCKS_KERNELS_PARTS_H
 
-#include "blocks/kernels/vector.h"
+#include "blocks/kernels/shuffle.h"
 
-#define ALTERNATE_4(first) (first), (first) + 2, (first) + 4, (first) + 6
-#define ALTERNATE_8(first) ALTERNATE_4(first), ALTERNATE_4((first) + 8)
-#if LANES == 16
-#define ALTERNATE(first) ALTERNATE_8(first), ALTERNATE_8((first) + 16)
-#elif LANES == 8
-#define ALTERNATE ALTERNATE_8
+#if LANES == 8
+/* Two shuffles, where GCC would choose three. */
+#define ALTERNATE_LANES(a, b, first) \
+    (vector) _mm256_permute4x64_pd((__m256d)_mm256_shuffle_ps(a, b, (first) ? 0xdd : 0x88), 0xd8)
 #else
-#define ALTERNATE ALTERNATE_4
-#endif
-
-#ifdef __clang__
-#define ALTERNATE_LANES(a, b, first) __builtin_shufflevector(a, b, ALTERNATE(first))
-#else
-#define ALTERNATE_LANES(a, b, first) __builtin_shuffle(a, b, (vector_int){ ALTERNATE(first) })
+#define ALTERNATE(lane, first) (2 * (lane) + (first))
+#define ALTERNATE_LANES(a, b, first) SHUFFLE(a, b, ALTERNATE, first)
 #endif
 
 /* Lanes 0, 2, 4... of `a` followed by `b`: the real parts of LANES complex values. */
