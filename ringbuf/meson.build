@@ -1,1 +1,1 @@
-ringbuf_sources = files()
+ringbuf_sources = files('ring.c')
