@@ -1,1 +1,12 @@
-graph_sources = files()
+graph_sources = files(
+  'error.c',
+  'format.c',
+  'graph.c',
+  'instance.c',
+  'operation.c',
+  'order.c',
+  'param.c',
+  'resolve.c',
+  'spec.c',
+  'value.c',
+)

@@ -1,0 +1,259 @@
+/* Layers of entries: lookup, copy on write, and merging. */
+#include "graph/graph.h"
+
+#include <stdio.h>
+
+void weir_graph_init(graph *g, graph *below, bool blank)
+{
+    *g = (graph){ .below = below, .blank = blank, .buckets = &g->first_bucket, .bucket_count = 1 };
+    CDS_INIT_LIST_HEAD(&g->entries);
+    CDS_INIT_LIST_HEAD(&g->types);
+    if (below && !blank) {
+        g->streams = below->streams;
+        g->blocks = below->blocks;
+        g->serial = below->serial;
+    }
+}
+
+static void free_entry(entry *e)
+{
+    for (size_t i = 0; i < e->dependants.count; i++)
+        weir_spec_drop(e->dependants.items[i]);
+    free(e->dependants.items);
+    weir_instance_drop(e->instance);
+    weir_spec_drop(e->spec);
+    weir_definition_drop(e->definition);
+    free(e);
+}
+
+static void reset(graph *g)
+{
+    if (g->buckets != &g->first_bucket)
+        free(g->buckets);
+    weir_graph_init(g, g->below, g->blank);
+}
+
+void weir_graph_clear(graph *g)
+{
+    entry *e, *next;
+    cds_list_splice(&g->types, &g->entries);
+    cds_list_for_each_entry_safe (e, next, &g->entries, link)
+        free_entry(e);
+    reset(g);
+}
+
+/* The link that points to the entry, or that would. */
+static entry **locate(const graph *g, const char *key)
+{
+    entry **link = &g->buckets[hash_text(key) & (g->bucket_count - 1)];
+    while (*link && strcmp((*link)->key, key) != 0)
+        link = &(*link)->chain;
+    return link;
+}
+
+/* Without memory the table stays as it is, and only gets slower. */
+static void grow(graph *g)
+{
+    size_t count = 8 * g->bucket_count;
+    entry **buckets = calloc(count, sizeof(entry *));
+    if (!buckets)
+        return;
+    for (size_t i = 0; i < g->bucket_count; i++)
+        for (entry *e = g->buckets[i], *next; e; e = next) {
+            entry **bucket = &buckets[hash_text(e->key) & (count - 1)];
+            next = e->chain;
+            e->chain = *bucket;
+            *bucket = e;
+        }
+    if (g->buckets != &g->first_bucket)
+        free(g->buckets);
+    g->buckets = buckets;
+    g->bucket_count = count;
+}
+
+static void insert(graph *g, entry *e)
+{
+    if (++g->entry_count > 2 * g->bucket_count)
+        grow(g);
+    e->chain = NULL;
+    *locate(g, e->key) = e;
+    cds_list_add_tail(&e->link, e->key[0] == TYPE_KEY ? &g->types : &g->entries);
+}
+
+void weir_graph_merge(graph *g)
+{
+    graph *below = g->below;
+    entry *e, *next;
+    cds_list_splice(&g->types, &g->entries);
+    cds_list_for_each_entry_safe (e, next, &g->entries, link) {
+        entry **link = locate(below, e->key), *old = *link;
+        if (old) {
+            *link = old->chain;
+            cds_list_del(&old->link);
+            below->entry_count--;
+            free_entry(old);
+        }
+        if (e->spec || e->definition || below->below)
+            insert(below, e);
+        else
+            free_entry(e);
+    }
+    below->streams = g->streams;
+    below->blocks = g->blocks;
+    below->serial = g->serial;
+    reset(g);
+}
+
+entry *weir_graph_entry(const graph *g, const char *key)
+{
+    for (; g; g = g->blank && key[0] != TYPE_KEY ? NULL : g->below) {
+        entry *e = *locate(g, key);
+        if (e)
+            return e;
+    }
+    return NULL;
+}
+
+bool weir_graph_list(const graph *g, array *entries)
+{
+    entry *e;
+    for (const graph *layer = g; layer; layer = layer->blank ? NULL : layer->below)
+        cds_list_for_each_entry (e, &layer->entries, link)
+            if (e->spec && weir_graph_entry(g, e->key) == e && !array_add(entries, e))
+                return false;
+    return true;
+}
+
+entry *weir_graph_expect(const graph *g, const char *key, weir_error *error)
+{
+    entry *found = graph_find(g, key);
+    if (found || !error)
+        return found;
+
+    weir_nearest nearest = { key };
+    array all = { 0 };
+    weir_graph_list(g, &all);
+    for (size_t i = 0; i < all.count; i++) {
+        const spec *s = ((entry *)all.items[i])->spec;
+        if (s->type && !strcmp(strchr(s->address, '/') + 1, key))
+            nearest = (weir_nearest){ key, s->address }; /* only the stream was left out */
+        else if (!spec_hidden(s))
+            weir_nearest_offer(&nearest, s->address);
+    }
+    free(all.items);
+    weir_error_set(error, WEIR_NOT_FOUND, "there is no %s '%.160s'",
+                   strchr(key, '/') ? "block" : "stream", key);
+    weir_error_suggest(error, nearest.best);
+    return NULL;
+}
+
+entry *weir_graph_expect_block(const graph *g, const char *address, weir_error *error)
+{
+    entry *e = weir_graph_expect(g, address, error);
+    if (!e || e->spec->type)
+        return e;
+    weir_error_set(error, WEIR_INVALID, "'%s' is a stream; a block's address is '%s/NAME'", address,
+                   address);
+    return NULL;
+}
+
+definition *weir_graph_type(const graph *g, const char *name, weir_error *error)
+{
+    char key[ADDRESS_SIZE] = { TYPE_KEY };
+    strncat(key, name, sizeof key - 2);
+    entry *e = weir_graph_entry(g, key);
+    if (e && e->definition)
+        return e->definition;
+
+    weir_nearest nearest = { name };
+    for (; g && error; g = g->below)
+        cds_list_for_each_entry (e, &g->types, link)
+            if (e->key[1] != HIDDEN)
+                weir_nearest_offer(&nearest, e->key + 1);
+    weir_error_set(error, WEIR_NOT_FOUND, "there is no block type '%.64s'", name);
+    weir_error_suggest(error, nearest.best);
+    return NULL;
+}
+
+static bool copy_entry(entry *e, const entry *model)
+{
+    e->spec = spec_hold(model->spec);
+    if ((e->definition = model->definition))
+        e->definition->references++;
+    if ((e->instance = model->instance))
+        e->instance->references++;
+    e->live = model->live;
+    e->delay = model->delay;
+    e->runtime = model->runtime;
+    for (size_t i = 0; i < model->dependants.count; i++) {
+        if (!array_add(&e->dependants, model->dependants.items[i]))
+            return false;
+        spec_hold(model->dependants.items[i]);
+    }
+    return true;
+}
+
+entry *weir_graph_own(graph *g, const char *key)
+{
+    entry *e = *locate(g, key);
+    if (e)
+        return e;
+    const entry *model = weir_graph_entry(g, key);
+    size_t size = strlen(key) + 1;
+    if (!(e = calloc(1, sizeof *e + size)))
+        return NULL;
+    memcpy(e->key, key, size);
+    if (model && !copy_entry(e, model)) {
+        free_entry(e);
+        return NULL;
+    }
+    insert(g, e);
+    return e;
+}
+
+/* Adds `s` to the dependants under `key`, or takes it out. */
+static bool depend(graph *g, const char *key, spec *s, bool add)
+{
+    entry *e = weir_graph_own(g, key);
+    if (!e)
+        return false;
+    array *list = &e->dependants;
+    if (add)
+        return array_add(list, s) && spec_hold(s);
+    for (size_t i = list->count; i--;)
+        if (list->items[i] == s) {
+            list->items[i] = list->items[--list->count];
+            s->references--; /* never the last: the entry of `s` holds one */
+            break;
+        }
+    return true;
+}
+
+static bool relate(graph *g, spec *s, bool add)
+{
+    size_t *total = s->type ? &g->blocks : &g->streams;
+    *total = add ? *total + 1 : excess(*total, 1);
+    for (unsigned i = 0; i < s->input_count; i++)
+        if (!depend(g, s->inputs[i], s, add))
+            return false;
+    return !s->type || depend(g, s->stream, s, add);
+}
+
+bool weir_graph_put(graph *g, const char *key, spec *s)
+{
+    entry *e = weir_graph_own(g, key);
+    if (!e || (e->spec && !relate(g, e->spec, false))) {
+        weir_spec_drop(s);
+        return false;
+    }
+    weir_spec_drop(e->spec);
+    e->spec = s;
+    return !s || relate(g, s, true);
+}
+
+stream_options weir_graph_options(const graph *g, const char *stream)
+{
+    stream_options options;
+    weir_settings_store(NULL, graph_find(g, stream)->spec->settings, &options);
+    return options;
+}

@@ -1,0 +1,232 @@
+/* Preparing a block, and holding it to the contract in <weir/setup.h>. */
+#include "graph/instance.h"
+
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#define LARGEST_ITEM (256 * MIB)
+#define LARGEST_BUFFER (4096 * MIB)
+
+bool weir_type_check(const weir_block_type *type, weir_error *error)
+{
+    if (type->abi != WEIR_ABI)
+        return weir_error_set(error, WEIR_INVALID,
+                              "a block type was built for ABI version %u; this library has %d",
+                              type->abi, WEIR_ABI);
+    if (!type->name || !type->process)
+        return weir_error_set(error, WEIR_INVALID, "a block type needs a name and a process()");
+
+    const char *fault = NULL;
+    unsigned ends = type->flags & (WEIR_SOURCE | WEIR_SINK), inputs = 1;
+    const weir_param *param;
+    for (size_t i = 0; type->params && (param = &type->params[i])->name; i++) {
+        inputs += param->kind == WEIR_PARAM_POINT;
+        if ((unsigned)param->kind > WEIR_PARAM_POINT ||
+            (param->kind == WEIR_PARAM_CHOICE && !param->choices) ||
+            (param->kind != WEIR_PARAM_POINT && param->offset >= type->size))
+            fault = "has a malformed parameter, or one that lies outside its size";
+        if (!strcmp(param->name, "name") || !strcmp(param->name, "input"))
+            fault = "has a parameter called name or input, which the engine adds";
+    }
+    if (weir_param_at(type, MAX_PARAMS - 1) || inputs > (ends == WEIR_SOURCE ? 1 : WEIR_MAX_INPUTS))
+        fault = "has too many parameters or inputs";
+    if (ends == (WEIR_SOURCE | WEIR_SINK))
+        fault = "is both a source and a sink";
+    if (type->flags & WEIR_BLOCKING && !ends)
+        fault = "is blocking, which only a source or a sink can be";
+    return !fault || weir_error_set(error, WEIR_INVALID, "block type '%s' %s", type->name, fault);
+}
+
+void weir_definition_drop(definition *d)
+{
+    if (!d || --d->references)
+        return;
+    if (d->release)
+        d->release(d->owner);
+    free(d);
+}
+
+static bool WEIR_PRINTF(2) refuse(weir_setup *setup, const char *format, ...)
+{
+    weir_error made;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(made.message, sizeof made.message, format, arguments);
+    va_end(arguments);
+    return weir_error_set(instance_of(setup)->error, WEIR_INVALID, "%s", made.message);
+}
+
+static void *allocate(weir_setup *setup, size_t count, size_t size)
+{
+    instance *block = instance_of(setup);
+    if (size && count > LARGEST_BUFFER / size) {
+        weir_error_set(block->error, WEIR_LIMIT, "needs %.3g GiB in one piece; the limit is 4",
+                       (double)count * (double)size / 0x1p30);
+        return NULL;
+    }
+    void *memory = zeroed(count * size);
+    if (memory && array_add(&block->allocations, memory))
+        return memory;
+    free(memory);
+    out_of_memory(block->error);
+    return NULL;
+}
+
+static bool offer_inputs(instance *block)
+{
+    weir_setup *setup = &block->setup;
+    for (unsigned i = 0; i < setup->inputs; i++) {
+        weir_format *in = &setup->in[i];
+        *in = block->given[i];
+        if (in->type == WEIR_EVENT &&
+            (setup->inputs > 1 || !(block->type->flags & WEIR_TAKES_EVENTS)))
+            return refuse(setup, "takes a signal, but %s gives events", block->spec->inputs[i]);
+        if (!rate_equal(in->rate, setup->in[0].rate))
+            return refuse(setup, "its inputs need equal rates, not %.10g and %.10g Hz",
+                          weir_hertz(setup->in[0].rate), weir_hertz(in->rate));
+        if (in->type != WEIR_EVENT && !(block->type->flags & WEIR_ANY_TYPE))
+            in->type = weir_is_complex(in->type) ? WEIR_CF32 : WEIR_F32;
+    }
+    setup->out = setup->inputs ? setup->in[0] : (weir_format){ WEIR_F32, 1, 1, .rate = { 0, 1 } };
+    return true;
+}
+
+static bool check_channel_lists(instance *block)
+{
+    unsigned channels = block->setup.out.channels;
+    for (const weir_setting *given = block->spec->settings; given->name; given++) {
+        size_t count = given->value.kind == WEIR_VALUE_LIST ? given->value.list.count : 1;
+        if (block->setup.inputs && count != 1 && count != channels &&
+            weir_param_named(block->type, given->name, NULL)->flags & WEIR_PER_CHANNEL)
+            return refuse(&block->setup,
+                          "'%s' has %zu numbers; it needs one, or one for each "
+                          "channel (%u)",
+                          given->name, count, channels);
+    }
+    return true;
+}
+
+static bool valid_type(weir_type type)
+{
+    return weir_type_named(weir_type_name(type)) != WEIR_NO_TYPE;
+}
+
+static bool check_conversions(instance *block)
+{
+    for (unsigned i = 0; i < block->setup.inputs; i++) {
+        weir_type from = block->given[i].type, to = block->setup.in[i].type;
+        if (!valid_type(to) || (from == WEIR_EVENT) != (to == WEIR_EVENT) ||
+            weir_is_complex(from) > weir_is_complex(to))
+            return refuse(&block->setup, "cannot turn %s into %s", weir_type_name(from),
+                          weir_type_name(to));
+        block->setup.in[i] = block->given[i];
+        block->setup.in[i].type = to;
+    }
+    return true;
+}
+
+static bool check_declarations(instance *block)
+{
+    weir_setup *setup = &block->setup;
+    weir_format *out = &setup->out;
+    if (!setup->up || !setup->down || !setup->chunk || !valid_type(out->type) || !out->channels ||
+        !out->bins)
+        return refuse(setup, "declares an empty output or a geometry of zero");
+    if (out->channels > WEIR_MAX_CHANNELS || weir_item_size(out) > LARGEST_ITEM)
+        return weir_error_set(
+            block->error, WEIR_LIMIT,
+            "gives %u channels in items of %zu bytes; the limits are %d and 256 MiB", out->channels,
+            weir_item_size(out), WEIR_MAX_CHANNELS);
+    double window = (double)setup->history + (double)setup->chunk;
+    double burst = (double)setup->chunk * (double)setup->up / (double)setup->down;
+    if (window * (double)weir_item_size(&setup->in[0]) > LARGEST_BUFFER ||
+        burst * (double)weir_item_size(out) + (double)setup->scratch > LARGEST_BUFFER)
+        return weir_error_set(block->error, WEIR_LIMIT, "needs a buffer past the limit of 4 GiB");
+
+    bool from_events = setup->inputs && setup->in[0].type == WEIR_EVENT;
+    if (from_events && (out->type != WEIR_EVENT || window > 1 || setup->settle))
+        return refuse(setup, "takes events, so it can give only events, and keeps no history");
+    if (out->type == WEIR_EVENT) {
+        out->rate = (weir_rate){ 0, 1 };
+        return setup->inputs || refuse(setup, "a source cannot give events");
+    }
+    if (setup->inputs)
+        out->rate = setup->in[0].rate;
+    else if (!out->rate.numerator || !out->rate.denominator)
+        return refuse(setup, "declares no rate");
+    return weir_rate_scale(&out->rate, setup->up, setup->down) ||
+           weir_error_set(block->error, WEIR_LIMIT,
+                          "its rate is too fine a fraction to keep exact");
+}
+
+static bool prepare(instance *block)
+{
+    const weir_block_type *type = block->type;
+    if (!weir_settings_complete(type, block->spec->settings, block->error) ||
+        !offer_inputs(block) || !check_channel_lists(block) ||
+        !(block->self = allocate(&block->setup, 1, type->size)))
+        return false;
+    weir_settings_store(type, block->spec->settings, block->self);
+    block->prepared = true;
+    weir_error_set(block->error, WEIR_INVALID, "refused, without a reason");
+    if (type->prepare && !type->prepare(block->self, &block->setup))
+        return false;
+    return check_conversions(block) && check_declarations(block);
+}
+
+instance *weir_instance_prepare(spec *s, definition *d, const weir_format *inputs, double latency,
+                                const surroundings *world, weir_error *error)
+{
+    instance *block = malloc(sizeof *block);
+    if (!block) {
+        out_of_memory(error);
+        return NULL;
+    }
+    weir_error fault;
+    *block = (instance){
+        .setup = { .user = d->type->user,
+                   .inputs = s->input_count,
+                   .isa = world->isa,
+                   .latency = latency,
+                   .up = 1,
+                   .down = 1,
+                   .chunk = 1,
+                   .descriptor = -1,
+                   .allocate = allocate,
+                   .refuse = refuse,
+                   .input_file = world->input_file,
+                   .output_file = world->output_file },
+        .type = d->type,
+        .references = 1,
+        .definition = d,
+        .spec = spec_hold(s),
+        .world = world,
+        .error = &fault,
+    };
+    d->references++;
+    memcpy(block->given, inputs, s->input_count * sizeof *inputs);
+    bool ready = prepare(block);
+    block->error = NULL;
+    if (ready)
+        return block;
+    if (error)
+        *error = fault;
+    weir_instance_drop(block);
+    return NULL;
+}
+
+void weir_instance_drop(instance *block)
+{
+    if (!block || --block->references)
+        return;
+    if (block->prepared && block->type->release)
+        block->type->release(block->self);
+    block->world->close_files(block);
+    for (size_t i = 0; i < block->allocations.count; i++)
+        free(block->allocations.items[i]);
+    free(block->allocations.items);
+    weir_spec_drop(block->spec);
+    weir_definition_drop(block->definition);
+    free(block);
+}

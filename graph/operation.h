@@ -1,0 +1,22 @@
+/* The verbs of an edit, applied to a layer of the graph. */
+#ifndef GRAPH_OPERATION_H
+#define GRAPH_OPERATION_H
+
+#include "graph/graph.h"
+
+#define TRIAL_SUFFIX "~trial"
+#define COMPARE_SUFFIX "~compare" /* also the type of that block */
+
+/* Checks names and settings, and then changes the layer. Writes the address of what it made or
+ * changed. A refusal leaves the layer as it was, unless it is WEIR_NO_MEMORY. Only `trusted`
+ * operations may name hidden blocks and types. */
+bool weir_graph_apply(graph *g, const weir_operation *operation, bool trusted,
+                      char address[ADDRESS_SIZE], weir_error *error);
+
+/* Makes a type known, and has every block of an earlier one with its name prepared again. */
+bool weir_graph_define(graph *g, definition *d, weir_error *error);
+
+/* The entry of one of a block's hidden companions, or NULL. */
+entry *weir_graph_companion(const graph *g, const char *address, const char *suffix);
+
+#endif

@@ -1,0 +1,135 @@
+/* Carries formats down the graph from an edit's changes, preparing blocks on the way. */
+#include "graph/graph.h"
+
+static bool check_removal(const entry *e, weir_error *error)
+{
+    for (size_t i = 0; i < e->dependants.count; i++) {
+        const spec *reader = e->dependants.items[i];
+        if (!spec_hidden(reader) || i + 1 == e->dependants.count)
+            return weir_error_set(error, WEIR_INVALID,
+                                  "%s cannot be removed: %s%.*s would be left with no input",
+                                  e->key, reader->type ? "" : "the stream ",
+                                  (int)strcspn(reader->address, "~"), reader->address);
+    }
+    return true;
+}
+
+static bool find_changes(const graph *g, array *changed, weir_error *error)
+{
+    entry *e;
+    cds_list_for_each_entry (e, &g->entries, link) {
+        const entry *old = graph_find(g->below, e->key);
+        if (!e->spec && !check_removal(e, error))
+            return false;
+        if (!e->spec || (old && old->spec == e->spec))
+            continue;
+        if (e->spec->type && !array_add(changed, e))
+            return out_of_memory(error);
+        for (size_t i = 0; old && !e->spec->type && i < e->dependants.count; i++)
+            if (!array_add(changed, graph_find(g, ((spec *)e->dependants.items[i])->address)))
+                return out_of_memory(error);
+    }
+    return true;
+}
+
+typedef struct {
+    weir_format formats[WEIR_MAX_INPUTS];
+    bool live;
+    double delay;
+} upstream;
+
+static bool look_upstream(const graph *g, const spec *s, upstream *up, weir_error *error)
+{
+    for (unsigned i = 0; i < s->input_count; i++) {
+        const entry *input = graph_find(g, s->inputs[i]);
+        if (input->instance->type->flags & WEIR_SINK)
+            return weir_error_set(error, WEIR_INVALID, "cannot read %s, a sink with no output",
+                                  input->key);
+        up->formats[i] = input->instance->setup.out;
+        up->live |= input->live;
+        up->delay = MAX(up->delay, input->delay);
+    }
+    return true;
+}
+
+static bool same_inputs(const instance *block, const spec *s, const upstream *up)
+{
+    for (unsigned i = 0; i < s->input_count; i++)
+        if (!weir_format_equal(&block->given[i], &up->formats[i]))
+            return false;
+    return block->setup.inputs == s->input_count;
+}
+
+/* A sink that has told the world its format: a file, a device or a port. */
+static bool is_committed(const instance *block)
+{
+    return block->type->flags & (WEIR_BLOCKING | WEIR_WRITES_FILES) ||
+           !strcmp(block->type->name, "app_out");
+}
+
+/* Gives the instance that the block needs now, with a reference: the one it has, if that fits. */
+static instance *fitting_instance(const graph *g, const entry *e, const upstream *up,
+                                  const surroundings *world, weir_error *error)
+{
+    instance *old = e->instance;
+    double latency = weir_graph_options(g, e->spec->stream).latency;
+    bool same_recipe = old && old->spec->recipe == e->spec->recipe;
+    if (same_recipe && same_inputs(old, e->spec, up)) {
+        if (old->setup.latency == latency || old->type->flags & (WEIR_SOURCE | WEIR_SINK)) {
+            old->references++;
+            return old;
+        }
+    } else if (same_recipe && is_committed(old)) {
+        char was[80], now[80];
+        weir_error_set(error, WEIR_CONFLICT,
+                       "is open for %s and would get %s; replace it in the same edit",
+                       weir_format_describe(&old->given[0], was, sizeof was),
+                       weir_format_describe(&up->formats[0], now, sizeof now));
+        return NULL;
+    }
+    definition *d = weir_graph_type(g, e->spec->type, error);
+    return d ? weir_instance_prepare(e->spec, d, up->formats, latency, world, error) : NULL;
+}
+
+/* Gives the block's entry as it is afterwards. */
+static entry *resolve_block(graph *g, entry *e, const surroundings *world, weir_error *error)
+{
+    upstream up = { .live = weir_setting_true(e->spec->settings, "pace") };
+    instance *block;
+    if (!look_upstream(g, e->spec, &up, error) ||
+        !(block = fitting_instance(g, e, &up, world, error)))
+        return NULL;
+
+    const weir_setup *setup = &block->setup;
+    const char *overflow = weir_setting_text(e->spec->settings, "overflow");
+    up.live |= block->type->flags & WEIR_LIVE && !(overflow && !strcmp(overflow, "wait"));
+    up.delay += setup->delay;
+    if (setup->chunk > 1)
+        up.delay += weir_time_of(setup->in[0].rate, setup->chunk - 1);
+
+    if (block != e->instance || up.live != e->live || up.delay != e->delay) {
+        if ((e = weir_graph_own(g, e->key))) {
+            instance *old = e->instance;
+            e->instance = block;
+            e->live = up.live;
+            e->delay = up.delay;
+            block = old;
+        } else {
+            out_of_memory(error);
+        }
+    }
+    weir_instance_drop(block);
+    return e;
+}
+
+bool weir_graph_resolve(graph *g, const surroundings *world, array *affected, weir_error *error)
+{
+    if (!find_changes(g, affected, error) || !weir_graph_order(g, affected, error))
+        return false;
+    for (size_t i = 0; i < affected->count; i++) {
+        const spec *s = ((entry *)affected->items[i])->spec;
+        if (!(affected->items[i] = resolve_block(g, affected->items[i], world, error)))
+            return weir_spec_blame(s, error);
+    }
+    return true;
+}

@@ -1,0 +1,85 @@
+/* Small things that the graph and the engine both need: arithmetic, memory and errors. */
+#ifndef GRAPH_SUPPORT_H
+#define GRAPH_SUPPORT_H
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <urcu/compiler.h>
+#include <urcu/list.h>
+#include <weir/base.h>
+
+#define KIB ((size_t)1 << 10)
+#define MIB ((size_t)1 << 20)
+
+enum {
+    ALIGNMENT = 64,
+    ADDRESS_SIZE = 2 * WEIR_MAX_NAME + 32, /* with room for the suffix of a hidden block */
+};
+
+static inline size_t aligned(size_t size)
+{
+    return (size + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1);
+}
+
+/* a - b, or 0 */
+static inline uint64_t excess(uint64_t a, uint64_t b)
+{
+    return a > b ? a - b : 0;
+}
+
+/* Aligned memory whose pages have all been touched, so that a worker never faults on it. */
+static inline void *zeroed(size_t size)
+{
+    void *memory = aligned_alloc(ALIGNMENT, aligned(size ? size : 1));
+    return memory ? memset(memory, 0, size) : NULL;
+}
+
+static inline bool out_of_memory(weir_error *error)
+{
+    weir_error_set(error, WEIR_NO_MEMORY, "out of memory");
+    return false;
+}
+
+/* FNV-1a */
+static inline uint64_t hash_text(const char *text)
+{
+    uint64_t sum = 0xcbf29ce484222325;
+    for (; *text; text++)
+        sum = (sum ^ (unsigned char)*text) * 0x100000001b3;
+    return sum ^ sum >> 32;
+}
+
+/* A growing array of pointers. */
+typedef struct {
+    void **items;
+    size_t count, capacity;
+} array;
+
+/* Declares `item`, and runs a statement for each. The array must not change meanwhile. */
+#define FOR_EACH(type, item, a)                                                                \
+    for (type * item, **item##_at = (type **)(a).items;                                        \
+         item##_at && item##_at < (type **)(a).items + (a).count && (item = *item##_at, true); \
+         item##_at++)
+
+static inline bool array_add(array *a, void *item)
+{
+    if (a->count == a->capacity) {
+        size_t capacity = a->capacity ? 2 * a->capacity : 2;
+        void **items = reallocarray(a->items, capacity, sizeof(void *));
+        if (!items)
+            return false;
+        a->items = items;
+        a->capacity = capacity;
+    }
+    a->items[a->count++] = item;
+    return true;
+}
+
+/* Puts "`context`: " in front of an error, unless that is NULL, and returns false. */
+bool weir_error_within(weir_error *error, const char *context);
+
+/* Adds "; did you mean ...?" to an error, unless `name` is NULL, and returns false. */
+bool weir_error_suggest(weir_error *error, const char *name);
+
+#endif

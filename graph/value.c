@@ -1,0 +1,122 @@
+/* Finding and copying values, and spotting misspelt names. */
+#include "graph/value.h"
+
+struct hoard_page {
+    struct hoard_page *next;
+    max_align_t bytes[];
+};
+
+void *weir_hoard_take(hoard *h, size_t count, size_t size)
+{
+    size_t bytes = roundup(count * size, sizeof(double));
+    if (h->failed)
+        return NULL;
+    if (!h->pages || bytes > h->free) {
+        size_t capacity = MAX(bytes, MIN(h->total + 384, 64 * KIB));
+        struct hoard_page *page = calloc(1, sizeof *page + capacity);
+        h->failed = !page;
+        if (!page)
+            return NULL;
+        page->next = h->pages;
+        h->pages = page;
+        h->free = capacity;
+        h->total += capacity;
+    }
+    h->free -= bytes;
+    return (char *)h->pages->bytes + h->free;
+}
+
+void weir_hoard_free(hoard *h)
+{
+    /* `h` itself may lie in one of the pages. */
+    for (struct hoard_page *page = h->pages, *next; page; page = next) {
+        next = page->next;
+        free(page);
+    }
+}
+
+static const void *duplicate(hoard *h, const void *from, size_t size)
+{
+    void *copy = weir_hoard_take(h, 1, size);
+    return copy && size ? memcpy(copy, from, size) : copy;
+}
+
+const char *weir_hoard_text(hoard *h, const char *text)
+{
+    return text ? duplicate(h, text, strlen(text) + 1) : NULL;
+}
+
+weir_value weir_hoard_value(hoard *h, weir_value value)
+{
+    if (value.kind == WEIR_VALUE_TEXT)
+        value.text = weir_hoard_text(h, value.text);
+    if (value.kind == WEIR_VALUE_LIST)
+        value.list.values = duplicate(h, value.list.values, value.list.count * sizeof(double));
+    return value;
+}
+
+const weir_setting *weir_hoard_settings(hoard *h, const weir_setting *settings)
+{
+    size_t count = 0;
+    while (settings && settings[count].name)
+        count++;
+    weir_setting *copy = weir_hoard_take(h, count + 1, sizeof *copy);
+    for (size_t i = 0; copy && i < count; i++) {
+        copy[i].name = weir_hoard_text(h, settings[i].name);
+        copy[i].value = weir_hoard_value(h, settings[i].value);
+    }
+    return copy;
+}
+
+const weir_value *weir_setting_find(const weir_setting *settings, const char *name)
+{
+    for (; settings && settings->name; settings++)
+        if (!strcmp(settings->name, name))
+            return &settings->value;
+    return NULL;
+}
+
+const char *weir_setting_text(const weir_setting *settings, const char *name)
+{
+    const weir_value *value = weir_setting_find(settings, name);
+    return value && value->kind == WEIR_VALUE_TEXT ? value->text : NULL;
+}
+
+static bool same_letter(char a, char b)
+{
+    return a == b || ((a | ' ') == (b | ' ') && (a | ' ') >= 'a' && (a | ' ') <= 'z');
+}
+
+/* Edit distance, where swapping two neighbours is one edit and letter case is free. */
+static size_t distance(const char *a, size_t a_length, const char *b, size_t b_length)
+{
+    size_t rows[3][2 * ADDRESS_SIZE + 1] = { { 0 } };
+    for (size_t j = 0; j <= b_length; j++)
+        rows[0][j] = j;
+    for (size_t i = 1; i <= a_length; i++) {
+        size_t *row = rows[i % 3], *above = rows[(i + 2) % 3], *two_above = rows[(i + 1) % 3];
+        row[0] = i;
+        for (size_t j = 1; j <= b_length; j++) {
+            row[j] =
+                MIN(MIN(row[j - 1], above[j]) + 1, above[j - 1] + !same_letter(a[i - 1], b[j - 1]));
+            if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+                row[j] = MIN(row[j], two_above[j - 2] + 1);
+        }
+    }
+    return rows[a_length % 3][b_length];
+}
+
+void weir_nearest_offer(weir_nearest *nearest, const char *candidate)
+{
+    size_t wrong = strlen(nearest->wrong), right = strlen(candidate);
+    if (MAX(wrong, right) > (size_t)2 * ADDRESS_SIZE)
+        return;
+    size_t edits = distance(nearest->wrong, wrong, candidate, right);
+    size_t shorter = MIN(wrong, right);
+    bool shortened = shorter >= 3 && !strncmp(nearest->wrong, candidate, shorter);
+    bool close = shortened || edits <= MIN((MAX(wrong, right) + 1) / 3, 4);
+    if (close && (!nearest->best || edits < nearest->distance)) {
+        nearest->best = candidate;
+        nearest->distance = edits;
+    }
+}
