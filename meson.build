@@ -17,6 +17,7 @@ add_project_arguments(
     '-Wstrict-prototypes',
     '-Wmissing-prototypes',
     '-Wvla',
+    '-Wno-tsan',
     '-Wno-missing-field-initializers',
   ),
   language: 'c',
@@ -37,10 +38,11 @@ subdir('graph')
 subdir('blocks')
 subdir('engine')
 subdir('lua')
+subdir('console')
 
 libweir = both_libraries(
   'weir',
-  ringbuf_sources + graph_sources + block_sources + engine_sources + lua_sources,
+  ringbuf_sources + graph_sources + block_sources + engine_sources + lua_sources + console_sources,
   include_directories: includes,
   dependencies: dependencies,
   link_whole: kernel_libraries,
@@ -59,6 +61,7 @@ weir_static_dep = declare_dependency(
   dependencies: dependencies,
 )
 
+subdir('verify')
 subdir('cli')
 subdir('tests')
 subdir('bench')

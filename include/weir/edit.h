@@ -37,7 +37,7 @@ typedef struct {
 typedef struct {
     const char *block;
     uint64_t sample; /* its first input item under the edit; for a source, its first output */
-    double time;
+    double time;     /* of the cut: `sample` is the first item at or after it */
     uint64_t warmed; /* items before `sample` that the new block had seen */
 } weir_change;
 
@@ -72,12 +72,17 @@ WEIR_API bool weir_edit_at(weir_edit *edit, double time, const char *origin, wei
  * the order in which they were given. */
 WEIR_API bool weir_edit_replay(weir_edit *edit, const weir_change *change, weir_error *error);
 
+/* Ends a source at a sample, as weir_stop() did in the run that is being replayed. */
+WEIR_API bool weir_edit_end(weir_edit *edit, const char *source, uint64_t sample,
+                            weir_error *error);
+
 /* A further edit, which needs a time or a replayed cut. `edit` owns it: they are accepted or
  * refused together, and no sample flows in between. */
 WEIR_API weir_edit *weir_edit_follow(weir_edit *edit, weir_error *error);
 
 /* Accepts all of the edit or none of it, and frees it either way. Returns its number, or 0.
- * It does not wait for the edit to land. */
+ * It does not wait for the edit to land. An edit made in a listener is only queued: it is checked
+ * later, and a refusal comes as a notice. */
 WEIR_API uint64_t weir_edit_commit(weir_edit *edit, weir_error *error);
 
 WEIR_API void weir_edit_abort(weir_edit *edit);

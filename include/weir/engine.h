@@ -59,11 +59,12 @@ typedef enum {
 
 typedef struct {
     weir_notice_kind kind;
-    const char *block;           /* an address, or "" */
-    const char *message;         /* one line for a person, which includes the address */
-    uint64_t sample;             /* of a gap: the first item lost */
-    uint64_t count;              /* of a gap: the items lost since this block's previous notice */
-    const weir_receipt *receipt; /* of a landed edit */
+    const char *block;   /* an address, or "" */
+    const char *message; /* one line for a person, which includes the address */
+    uint64_t sample;     /* of a gap: the first item lost */
+    uint64_t count;      /* of a gap: the items lost since this block's previous notice */
+    const weir_receipt
+        *receipt; /* of a landed edit; at the end, where weir_stop() cut each source */
 } weir_notice;
 
 /* Runs on a thread of the engine's that does nothing else, so it may call any [control] function

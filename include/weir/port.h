@@ -5,7 +5,7 @@
 #ifndef WEIR_PORT_H
 #define WEIR_PORT_H
 
-#include <weir/engine.h>
+#include <weir/edit.h>
 
 typedef struct weir_port weir_port;
 
@@ -24,8 +24,14 @@ WEIR_API weir_port *weir_port_open(weir_engine *engine, const char *address, wei
 WEIR_API weir_port *weir_tap_open(weir_engine *engine, const char *address, bool lossless,
                                   weir_error *error);
 
+/* [control] A lossless tap that opens as an edit lands, and so misses nothing. The edit is refused
+ * unless the block gives `expected` items; WEIR_NO_TYPE accepts any. Until then the port has no
+ * format, and it is removed if the edit never lands. */
+WEIR_API weir_port *weir_edit_tap(weir_edit *edit, const char *address, weir_type expected,
+                                  const char *origin, weir_error *error);
+
 /* [control] Frees the port, before or after weir_close(). An app_in's signal goes on: see
- * weir_push_end(). weir_close() frees no port. */
+ * weir_push_end(). An app_out drops its items until it is opened again. */
 WEIR_API void weir_port_close(weir_port *port);
 
 /* [any] The format lasts as long as the port. */

@@ -2,6 +2,8 @@
 #ifndef WEIR_WEIR_H
 #define WEIR_WEIR_H
 
+#include <weir/console.h>
+#include <weir/difference.h>
 #include <weir/edit.h>
 #include <weir/engine.h>
 #include <weir/inspect.h>

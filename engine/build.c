@@ -1,0 +1,241 @@
+/* Turns a resolved layer into changes: new nodes, new versions of old ones, and retirements. */
+#include "engine/edit.h"
+#include "engine/window.h"
+
+static change *add_change(assembly *a, node *n, instance *block, bool fresh, weir_error *error)
+{
+    weir_edit *edit = a->edit;
+    change *c = weir_hoard_take(&edit->memory, 1, sizeof *c);
+    if (c && weir_stages_gather(&a->stages, n->stage) && array_add(&edit->changes, c)) {
+        *c = (change){ .node = n, .before = n->latest, .fresh = fresh, .floor = n->horizon };
+        n->references++;
+        c->swaps = block && (fresh || n->latest->block != block);
+        c->reported = !n->hidden;
+        if ((c->version = weir_version_make(n, block)))
+            return c;
+    }
+    out_of_memory(error);
+    return NULL;
+}
+
+/* Its cut lies beyond all that it has been sent, so its writers are fenced as well. */
+static bool retire(assembly *a, node *n, bool succeeded, weir_error *error)
+{
+    change *c = add_change(a, n, NULL, false, error);
+    for (unsigned i = 0; c && i < n->inputs; i++) {
+        const node *source = n->latest->feeds[i]->source;
+        if (source && !weir_stages_gather(&a->stages, source->stage))
+            return out_of_memory(error);
+    }
+    if (c && succeeded)
+        c->reported = false;
+    return c;
+}
+
+static node *input_node(const assembly *a, const entry *e, unsigned i)
+{
+    return i < e->spec->input_count ? graph_find(&a->layer, e->spec->inputs[i])->runtime : NULL;
+}
+
+/* Seconds by which a version's output can trail its source. */
+static double lag_of(const node *n, const version *v)
+{
+    const weir_setup *setup = &v->block->setup;
+    double upstream = 0;
+    for (unsigned i = 0; i < n->inputs; i++)
+        upstream = MAX(upstream, v->feeds[i]->source ? v->feeds[i]->source->lag : 0);
+    uint64_t items = setup->lead + setup->chunk + howmany(setup->down, setup->up);
+    return upstream + (n->takes_events ? 0 : weir_time_of(n->rate, items));
+}
+
+static void update_lag(node *n, const version *added)
+{
+    n->lag = added ? lag_of(n, added) : 0;
+    for (const version *v = n->oldest; v; v = v->next)
+        n->lag = MAX(n->lag, lag_of(n, v));
+    if (n->takes_events)
+        n->density = (added ? added : n->latest)->feeds[0]->source->density;
+}
+
+static bool give_feeds(const assembly *a, const entry *e, change *c)
+{
+    node *n = c->node;
+    for (unsigned i = 0; i < n->inputs; i++) {
+        node *source = input_node(a, e, i);
+        feed *f = c->before ? c->before->feeds[i] : NULL;
+        if ((c->new_feed[i] = !f || f->source != source)) {
+            if (!(f = zeroed(sizeof *f)))
+                return false;
+            f->source = source;
+            f->reader = n;
+            f->until = (moment){ UINT64_MAX, INFINITY, INFINITY };
+            CDS_INIT_LIST_HEAD(&f->link);
+            if (source)
+                source->references++;
+        }
+        f->references++;
+        c->version->feeds[i] = f;
+    }
+    return true;
+}
+
+static bool give_window(change *c)
+{
+    const node *n = c->node;
+    const version *v = c->version;
+    const weir_setup *setup = &v->block->setup;
+    size_t history = setup->history + (c->fresh && setup->up > 1); /* see catch_up() */
+    bool cramped = n->inputs > 1 || n->stage->blocking || n->wanted_size[0] > LARGEST_BATCH;
+    if (!history && setup->chunk == 1 && !(n->converts && cramped))
+        return true;
+    size_t room = setup->chunk - 1 + MAX(v->preferred, history);
+    if (history <= n->history && room <= n->room)
+        return true;
+    return weir_window_init(&c->window, n, MAX(history, n->history), MAX(room, n->room));
+}
+
+static weir_port *port_for(const assembly *a, const entry *e)
+{
+    for (size_t i = 0; spec_hidden(e->spec) && i < a->edit->steps.count; i++) {
+        const step *s = a->edit->steps.items[i];
+        if (s->port && !strcmp(s->address, e->key)) {
+            s->port->references++;
+            return s->port;
+        }
+    }
+    return weir_port_make();
+}
+
+static change *add_node(assembly *a, entry *e, const node *predecessor, weir_error *error)
+{
+    weir_engine *engine = a->edit->engine;
+    const node *relative = predecessor ? predecessor : input_node(a, e, 0);
+    timebase *time = relative ? relative->timebase : NULL;
+    /* A source that starts at a given time keeps time with those that it waited for. */
+    if (!time && a->edit->gates.count && !a->edit->cuts.count && !cds_list_empty(&engine->sources))
+        time = cds_list_entry(engine->sources.next, node, source_link)->timebase;
+    const entry *stream = graph_find(&a->layer, e->spec->stream);
+    node *n = weir_node_make(engine, e, stream->runtime, predecessor, time, error);
+    change *c = n ? add_change(a, n, e->instance, true, error) : NULL;
+    weir_node_drop(engine, n);
+    if (!c)
+        return NULL;
+    e->runtime = n;
+    n->born = a->edit->serial;
+
+    const entry *old_stream = graph_find(a->layer.below, stream->key);
+    if (!old_stream || old_stream->runtime != stream->runtime)
+        c->since = weir_graph_options(&a->layer, stream->key).since;
+    a->edit->hasty |= !e->spec->input_count || c->since > 0;
+    if (e->instance->type == &weir_compare_block)
+        weir_compare_begin(e->instance, input_node(a, e, 0));
+    if (!is_port_type(e->instance->type))
+        return c;
+    if (!(n->port = port_for(a, e))) {
+        out_of_memory(error);
+        return NULL;
+    }
+    return weir_wiring_port(a, e, n, error) ? c : NULL;
+}
+
+static bool needs_version(const assembly *a, const entry *e, const node *n)
+{
+    for (unsigned i = 0; i < e->spec->input_count; i++)
+        if (n->latest->feeds[i]->source != input_node(a, e, i))
+            return true;
+    return n->latest->block != e->instance;
+}
+
+static bool plan_feeds(assembly *a, const entry *e, node *n, const change *c, weir_error *error)
+{
+    const version *v = c ? c->version : n->latest;
+    for (unsigned i = 0; i < n->inputs; i++) {
+        bool is_new = c && c->new_feed[i], switches = is_new && c->before;
+        if ((switches && !weir_wiring_plan(a, e, c->before->feeds[i], false, true, error)) ||
+            !weir_wiring_plan(a, e, v->feeds[i], is_new, switches, error))
+            return false;
+    }
+    return true;
+}
+
+/* What a source may need besides: a tick, or scratch memory for the host's pool. */
+static bool equip_source(assembly *a, const entry *e, node *n, weir_error *error)
+{
+    if (n->port && weir_graph_options(&a->layer, e->spec->stream).pool == POOL_HOST)
+        return n->port->scratch || (n->port->scratch = zeroed(SCRATCH_SIZE)) ||
+               out_of_memory(error);
+    return n->port || !e->live || weir_pacer_start(a->edit->engine, error);
+}
+
+static bool build_block(assembly *a, entry *e, weir_error *error)
+{
+    const entry *old = graph_find(a->layer.below, e->key);
+    node *n = old ? old->runtime : NULL;
+    bool continues = old && old->spec->birth == e->spec->birth;
+    if (continues && !old->spec->input_count && old->instance != e->instance &&
+        n->passed == UINT64_MAX)
+        return weir_error_set(error, WEIR_CONFLICT, "has ended, and with it all that follows");
+
+    change *c = NULL;
+    if (!continues || !weir_node_suits(n, e->instance)) {
+        if ((n && !retire(a, n, true, error)) || !(c = add_node(a, e, continues ? n : NULL, error)))
+            return false;
+        n = c->node;
+    } else if (needs_version(a, e, n) && !(c = add_change(a, n, e->instance, false, error))) {
+        return false;
+    }
+    if (c && (!give_feeds(a, e, c) || !give_window(c)))
+        return out_of_memory(error);
+    update_lag(n, c ? c->version : NULL);
+    return plan_feeds(a, e, n, c, error) && (e->spec->input_count || equip_source(a, e, n, error));
+}
+
+static bool build_home(assembly *a, entry *e, weir_error *error)
+{
+    const entry *old = graph_find(a->layer.below, e->key);
+    if (old && old->spec->birth == e->spec->birth)
+        return true;
+    if (!(e->runtime = weir_stage_make(a->edit->engine, 0, error)))
+        return false;
+    if (array_add(&a->homes, e->runtime))
+        return true;
+    weir_stage_drop(a->edit->engine, e->runtime);
+    return out_of_memory(error);
+}
+
+bool weir_build(assembly *a, weir_error *error)
+{
+    entry *e;
+    a->edit->serial = ++a->edit->engine->serial;
+    cds_list_for_each_entry (e, &a->layer.entries, link) {
+        const entry *old = graph_find(a->layer.below, e->key);
+        if (e->spec && !e->spec->type && !build_home(a, e, error))
+            return false;
+        if (!e->spec && old && old->spec->type && !retire(a, old->runtime, false, error))
+            return false;
+    }
+    for (size_t i = 0; i < a->affected.count; i++) {
+        e = a->affected.items[i];
+        if (!build_block(a, e, error))
+            return weir_spec_blame(e->spec, error);
+    }
+    return weir_wiring_allocate(a, error);
+}
+
+void weir_assembly_free(assembly *a)
+{
+    weir_edit *edit = a->edit;
+    weir_wiring_free(a);
+    for (size_t i = 0; i < edit->changes.count; i++) {
+        change *c = edit->changes.items[i];
+        free(c->window.memory);
+        if (!a->armed && c->version)
+            weir_version_free(edit->engine, c->version);
+    }
+    for (size_t i = 0; !a->armed && i < a->homes.count; i++)
+        weir_stage_drop(edit->engine, a->homes.items[i]);
+    weir_stages_disperse(edit->engine, &a->stages);
+    weir_graph_clear(&a->layer);
+    free(a->homes.items);
+    free(a->affected.items);
+}

@@ -1,0 +1,235 @@
+/* Calls a block's functions: finds room for its output, times it, and hands the result on. */
+#include "engine/files.h"
+#include "engine/window.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+typedef struct {
+    weir_batch batch;
+    node *node;
+    version *version;
+    unsigned mark_count;
+    weir_mark *marks;
+} call;
+
+enum {
+    MOST_MARKS = 4
+};
+
+static size_t WEIR_PRINTF(3) report(weir_batch *batch, bool fatal, const char *format, ...)
+{
+    call *c = caa_container_of(batch, call, batch);
+    letter *l = fatal ? &c->node->failure : &c->node->warning;
+    if (!c->version->failed && !atomic_load(&l->full)) {
+        va_list arguments;
+        va_start(arguments, format);
+        vsnprintf(l->text, sizeof l->text, format, arguments);
+        va_end(arguments);
+        atomic_store(&l->full, true);
+    }
+    c->version->failed |= fatal;
+    if (fatal && c->version == c->node->current)
+        atomic_store(&c->node->failed, true);
+    weir_node_call_keeper(c->node);
+    return 0;
+}
+
+static void add_mark(weir_batch *batch, uint64_t sample, const char *label, double value)
+{
+    call *c = caa_container_of(batch, call, batch);
+    if (c->mark_count == MOST_MARKS || c->node->takes_events)
+        return;
+    weir_rate rate = c->node->gives_events ? c->node->rate : c->version->block->setup.out.rate;
+    weir_mark *mark = &c->marks[c->mark_count++];
+    *mark = (weir_mark){ .time = weir_time_of(rate, sample), .value = value };
+    memcpy(mark->label, label, strnlen(label, sizeof mark->label - 1));
+}
+
+/* Describes a call on `count` items from `first`, with its output in the version's own room. */
+static inline void begin(call *c, node *n, version *v, uint64_t first, size_t count,
+                         weir_mark *marks, const runner *r)
+{
+    const weir_setup *geometry = &v->block->setup;
+    weir_batch *b = &c->batch;
+    c->node = n;
+    c->version = v;
+    c->mark_count = 0;
+    c->marks = marks;
+    memset(b->in, 0, sizeof b->in);
+    b->first = first;
+    b->count = count;
+    b->unbroken = MAX(n->unbroken, v->known);
+    b->out = v->space ? v->space : r->top;
+    b->scratch = (char *)b->out + v->out_size;
+    b->first_output = n->gives_events ? n->written : produced(geometry, first);
+    b->outputs = n->gives_events ? count * geometry->out.channels
+                                 : produced(geometry, first + count) - b->first_output;
+    b->ended = false;
+    b->lost = b->invalid = 0;
+    b->report = report;
+    b->mark = add_mark;
+}
+
+static inline size_t process(call *c, const runner *r)
+{
+    const instance *block = c->version->block;
+    if (c->version->failed)
+        return 0;
+    int64_t began = r->weight ? now() : 0;
+    size_t made = block->type->process(block->self, &c->batch);
+    if (r->weight)
+        COUNT_UP(c->node->counters[COUNTER_BUSY], (uint64_t)(now() - began) * r->weight);
+    return c->version->failed ? 0 : MIN(made, c->batch.outputs);
+}
+
+/* Memory further on in which the output is wanted anyway, which saves copying it there: the window
+ * of the last direct reader, or the only outlet. */
+static inline void *destination(node *n, size_t count)
+{
+    if (!cds_list_empty(&n->readers)) {
+        node *reader = cds_list_entry(n->readers.prev, feed, link)->reader;
+        bool fits = reader->window.memory && reader->wanted[0] == reader->in[0].type &&
+                    reader->received == n->written && count <= window_room(reader);
+        return fits ? window_reserve(reader, count) : NULL;
+    }
+    if (cds_list_empty(&n->outlets) || n->gives_events)
+        return NULL;
+    ring *items = &cds_list_entry(n->outlets.next, outlet, link)->channel.items;
+    bool fits = ring_unbroken(items, ring_head(items), count) == count;
+    return fits && ring_room(items, count) >= count ? ring_reserve(items, count) : NULL;
+}
+
+/* Hands on the call's marks and `count` outputs from `first`. `own` is where begin() put `out`. */
+static inline void finish(call *c, void *own, uint64_t first, size_t count, bool writable,
+                          runner *r)
+{
+    node *n = c->node;
+    char *top = r->top, *out = c->batch.out;
+    if (caa_unlikely(c->batch.invalid))
+        COUNT_UP(n->counters[COUNTER_INVALID], c->batch.invalid);
+    for (unsigned i = 0; i < c->mark_count; i++)
+        weir_node_mark(n, c->marks[i]);
+    if (n->is_sink)
+        return;
+    /* The gap that goes first would overwrite items that lie in a reader's window. */
+    if (caa_unlikely(first != n->written) && out != own)
+        out = memcpy(own, out, count * n->out_size);
+    if (out == top)
+        r->top += aligned(count * n->out_size) + WEIR_OVERREAD;
+    weir_node_emit(n, (piece){ out, first, count, writable || out == own }, r);
+    r->top = top;
+}
+
+/* Runs a version that is not yet heard on the part of the input that it is to settle on. */
+static void warm(node *n, version *v, const void *const *in, size_t count, runner *r)
+{
+    uint64_t end = n->done + count;
+    for (uint64_t first = MAX(v->warm_from, n->done); first < end; first += v->batch) {
+        call c;
+        weir_mark marks[MOST_MARKS];
+        begin(&c, n, v, first, MIN(end - first, v->batch), marks, r);
+        for (unsigned i = 0; i < n->inputs; i++)
+            c.batch.in[i] = (const char *)in[i] + (first - n->done) * n->wanted_size[i];
+        process(&c, r);
+    }
+}
+
+static void pay_silence(node *n, runner *r)
+{
+    version *v = n->current;
+    while (n->owed && !v->failed) {
+        call c;
+        weir_mark marks[MOST_MARKS];
+        begin(&c, n, v, n->done - n->owed, MIN(n->owed, v->batch), marks, r);
+        c.batch.in[0] = memset(c.batch.out, silence(n->wanted[0]), c.batch.count * n->out_size);
+        n->owed -= c.batch.count;
+        process(&c, r);
+    }
+    n->owed = 0;
+}
+
+void weir_call_process(node *n, const void *const *in, size_t count, bool writable, runner *r)
+{
+    version *v = n->current;
+    for (version *later = n->upcoming; caa_unlikely(later); later = later->next)
+        if (later->warm_from < later->cut.sample)
+            warm(n, later, in, count, r);
+    if (caa_unlikely(n->owed))
+        pay_silence(n, r);
+    uint64_t first = n->done;
+    n->done += count;
+    if (caa_unlikely(!v))
+        return;
+
+    call c;
+    weir_mark marks[MOST_MARKS];
+    begin(&c, n, v, first, count, marks, r);
+    weir_batch *b = &c.batch;
+    memcpy(b->in, in, sizeof b->in);
+    if (caa_unlikely(v->failed))
+        weir_node_lose(n, first, count, true);
+    else
+        COUNT_UP(n->counters[COUNTER_READ], count);
+    if (caa_unlikely(n->port)) {
+        weir_port_pass(n, (piece){ in[0], n->gives_events ? n->written : first, count, writable },
+                       r);
+        return;
+    }
+
+    void *own = b->out, *further = destination(n, b->outputs);
+    bool in_place = !further && writable && v->in_place;
+    b->out = further ? further : in_place ? (void *)in[0] : own;
+    size_t made = process(&c, r);
+    size_t skipped = n->gives_events ? 0 : b->outputs - made;
+    finish(&c, own, b->first_output + skipped, made, in_place, r);
+}
+
+size_t weir_call_source(node *n, size_t count, bool *ended, runner *r)
+{
+    call c;
+    weir_mark marks[MOST_MARKS];
+    begin(&c, n, n->current, n->received, count, marks, r);
+    void *own = c.batch.out, *further = destination(n, count);
+    c.batch.out = further ? further : own;
+    size_t made = process(&c, r);
+    uint64_t first = n->received + c.batch.lost;
+    if (caa_unlikely(c.batch.lost))
+        weir_node_lose(n, n->received, c.batch.lost, false);
+    n->received = n->done = first + made;
+    RELAXED_STORE(n->position, n->received);
+    finish(&c, own, first, made, false, r);
+    *ended = c.batch.ended;
+    return made;
+}
+
+void weir_call_start(node *n, version *v, const version *adoptable, runner *r)
+{
+    instance *block = v->block;
+    call c;
+    weir_mark marks[MOST_MARKS];
+    begin(&c, n, v, n->done, 0, marks, r);
+    weir_files_start(block, &c.batch);
+    if (block->type->start && !v->failed)
+        block->type->start(block->self, &c.batch);
+    if (adoptable && !v->failed)
+        block->type->adopt(block->self, adoptable->block->self);
+    for (unsigned i = 0; i < c.mark_count; i++)
+        weir_node_mark(n, marks[i]);
+}
+
+void weir_call_drain(node *n, bool broken, runner *r)
+{
+    version *v = n->current;
+    instance *block = v->block;
+    if (!broken)
+        pay_silence(n, r);
+    call c;
+    weir_mark marks[MOST_MARKS];
+    begin(&c, n, v, n->done, 0, marks, r);
+    c.batch.outputs = 1;
+    size_t made = block->type->drain && !v->failed ? block->type->drain(block->self, &c.batch) : 0;
+    finish(&c, c.batch.out, made ? c.batch.first_output : n->written, MIN(made, 1), false, r);
+    if (n->is_sink)
+        weir_files_finish(block, &c.batch);
+}

@@ -1,0 +1,344 @@
+/* Recording an edit. */
+#include "engine/edit.h"
+
+#include <math.h>
+#include <stdio.h>
+
+weir_edit *weir_edit_begin(weir_engine *engine, weir_error *error)
+{
+    weir_edit *edit = calloc(1, sizeof *edit);
+    if (!edit) {
+        out_of_memory(error);
+        return NULL;
+    }
+    edit->engine = engine;
+    edit->at = NAN;
+    edit->unchecked = weir_on_data_path;
+    CDS_INIT_LIST_HEAD(&edit->link);
+    /* Layers get their totals when they are first used, under the lock. */
+    weir_graph_init(&edit->draft, NULL, false);
+    weir_graph_init(&edit->future, NULL, false);
+    return edit;
+}
+
+weir_edit *weir_edit_sketch(weir_engine *engine, weir_error *error)
+{
+    weir_edit *edit = weir_edit_begin(engine, error);
+    if (edit)
+        edit->sketch = true;
+    return edit;
+}
+
+weir_edit *weir_edit_follow(weir_edit *edit, weir_error *error)
+{
+    weir_edit *leader = edit->leader ? edit->leader : edit;
+    weir_edit *follower = weir_edit_begin(edit->engine, error);
+    if (follower && !array_add(&leader->followers, follower)) {
+        free(follower);
+        out_of_memory(error);
+        return NULL;
+    }
+    if (follower)
+        follower->leader = leader;
+    return follower;
+}
+
+static void drop_specs(array *specs)
+{
+    for (size_t i = 0; i < specs->count; i++)
+        weir_spec_drop(specs->items[i]);
+    free(specs->items);
+}
+
+void weir_edit_shed(weir_edit *edit)
+{
+    weir_graph_clear(&edit->future);
+    weir_graph_clear(&edit->draft);
+    for (size_t i = 0; i < edit->steps.count; i++) {
+        step *s = edit->steps.items[i];
+        if (s->port && !s->port->ready)
+            weir_port_shut(s->port);
+        weir_port_drop(s->port);
+        weir_definition_drop(s->definition);
+    }
+    for (size_t i = 0; i < edit->gates.count; i++)
+        weir_timebase_drop(((gate *)edit->gates.items[i])->timebase);
+    for (size_t i = 0; i < edit->changes.count; i++)
+        weir_node_drop(edit->engine, ((change *)edit->changes.items[i])->node);
+    array *lists[] = { &edit->steps, &edit->gates, &edit->changes, &edit->cuts, &edit->endings };
+    for (size_t i = 0; i < CAA_ARRAY_SIZE(lists); i++) {
+        free(lists[i]->items);
+        *lists[i] = (array){ 0 };
+    }
+}
+
+void weir_edit_free(weir_edit *edit)
+{
+    for (size_t i = 0; i < edit->followers.count; i++)
+        weir_edit_free(edit->followers.items[i]);
+    free(edit->followers.items);
+    cds_list_del(&edit->link);
+    weir_edit_shed(edit);
+    drop_specs(&edit->before);
+    drop_specs(&edit->after);
+    weir_hoard_free(&edit->memory);
+    free(edit);
+}
+
+static void enter(const weir_edit *edit)
+{
+    if (!edit->unchecked)
+        lock(edit->engine);
+}
+
+static void leave(const weir_edit *edit)
+{
+    if (!edit->unchecked)
+        unlock(edit->engine);
+}
+
+void weir_edit_abort(weir_edit *edit)
+{
+    if (!edit || edit->leader)
+        return;
+    const weir_edit like = { .engine = edit->engine, .unchecked = edit->unchecked };
+    enter(&like);
+    weir_edit_free(edit);
+    leave(&like);
+}
+
+graph *weir_edit_draft(weir_edit *edit)
+{
+    weir_edit *leader = edit->leader ? edit->leader : edit;
+    if (!leader->draft.below)
+        weir_graph_init(&leader->draft, &edit->engine->graph, leader->sketch);
+    if (edit->leader && !leader->future.below)
+        weir_graph_init(&leader->future, &leader->draft, false);
+    return edit->leader ? &leader->future : &leader->draft;
+}
+
+bool weir_step_apply(graph *g, const step *s, char address[ADDRESS_SIZE], weir_error *error)
+{
+    const weir_operation *operation = &s->operation;
+    if (s->definition)
+        return weir_graph_define(g, s->definition, error);
+    if (!is_engine_step(s))
+        return weir_graph_apply(g, operation, s->trusted, address, error);
+    snprintf(address, ADDRESS_SIZE, "engine");
+    return weir_settings_check(&weir_engine_settings, operation->settings, error) ||
+           weir_error_within(error, operation->origin);
+}
+
+/* Followers share one draft, in the order in which they were written, which need not be that of
+ * their times. So what fails there may still be right: the commit decides. */
+static bool check_step(weir_edit *edit, const step *s, char address[ADDRESS_SIZE],
+                       weir_error *error)
+{
+    weir_error fault;
+    if (weir_step_apply(weir_edit_draft(edit), s, address, &fault))
+        return true;
+    bool passes = false;
+    if (fault.code == WEIR_NO_MEMORY) {
+        (edit->leader ? edit->leader : edit)->fault = fault;
+    } else if (edit->leader && s->operation.verb == WEIR_SET) {
+        graph aside;
+        weir_graph_init(&aside, &edit->leader->draft, false);
+        passes = weir_step_apply(&aside, s, address, NULL);
+        weir_graph_clear(&aside);
+    }
+    if (!passes && error)
+        *error = fault;
+    return passes;
+}
+
+static bool makes_block(weir_verb verb)
+{
+    return verb == WEIR_ADD || verb == WEIR_INSERT_BEFORE || verb == WEIR_INSERT_AFTER;
+}
+
+weir_operation weir_operation_copy(hoard *memory, weir_operation operation)
+{
+    operation.target = weir_hoard_text(memory, operation.target);
+    operation.type = weir_hoard_text(memory, operation.type);
+    operation.origin = weir_hoard_text(memory, operation.origin);
+    operation.settings = weir_hoard_settings(memory, operation.settings);
+    return operation;
+}
+
+/* Copies a step. A new block keeps the name that it was given on the draft. */
+static step *keep_step(weir_edit *edit, step model, const char *address)
+{
+    hoard *memory = &edit->memory;
+    weir_operation *operation = &model.operation;
+    weir_setting named[MAX_PARAMS + 2] = { 0 };
+    if (makes_block(operation->verb) && !edit->unchecked) {
+        size_t count = 0;
+        named[count++] = (weir_setting){ "name", weir_text(strchr(address, '/') + 1) };
+        for (const weir_setting *given = operation->settings; given && given->name; given++)
+            if (strcmp(given->name, "name") != 0)
+                named[count++] = *given;
+        operation->settings = named;
+    }
+    *operation = weir_operation_copy(memory, *operation);
+    model.address = weir_hoard_text(memory, address);
+    step *s = weir_hoard_take(memory, 1, sizeof *s);
+    if (!s || !array_add(&edit->steps, s))
+        return NULL;
+    *s = model;
+    return s;
+}
+
+step *weir_edit_add_step(weir_edit *edit, step model, weir_error *error)
+{
+    weir_edit *leader = edit->leader ? edit->leader : edit;
+    char address[ADDRESS_SIZE] = "";
+    step *s = NULL;
+    if (edit->unchecked && model.operation.target)
+        snprintf(address, sizeof address, "%s", model.operation.target);
+    if (!leader->fault.code && !edit->unchecked && !check_step(edit, &model, address, error))
+        return NULL;
+    /* Running out of memory halfway leaves the draft in no state to go on with. */
+    if (leader->fault.code || !(s = keep_step(edit, model, address))) {
+        out_of_memory(&leader->fault);
+        out_of_memory(error);
+    }
+    return s;
+}
+
+const char *weir_edit_record(weir_edit *edit, const weir_operation *operation, weir_error *error)
+{
+    enter(edit);
+    const step *s = weir_edit_add_step(edit, (step){ *operation }, error);
+    leave(edit);
+    return s ? s->address : NULL;
+}
+
+bool weir_edit_set(weir_edit *edit, const char *variable, weir_value value, const char *origin,
+                   weir_error *error)
+{
+    const char *dot = strchr(variable, '.');
+    if (!dot || dot - variable >= ADDRESS_SIZE) {
+        weir_error_set(error, WEIR_INVALID,
+                       "'%.160s' is not a variable; write STREAM/BLOCK.NAME or STREAM.NAME",
+                       variable);
+        return weir_error_within(error, origin);
+    }
+    char target[ADDRESS_SIZE];
+    snprintf(target, sizeof target, "%.*s", (int)(dot - variable), variable);
+    weir_setting settings[] = { { dot + 1, value }, { 0 } };
+    return weir_edit_record(edit, &(weir_operation){ WEIR_SET, target, NULL, settings, origin },
+                            error);
+}
+
+bool weir_edit_define(weir_edit *edit, const weir_block_type *type, void (*release)(void *owner),
+                      void *owner, weir_error *error)
+{
+    definition *d = malloc(sizeof *d);
+    if (!d) {
+        if (release)
+            release(owner);
+        return out_of_memory(error);
+    }
+    *d = (definition){ .references = 1, .type = type, .release = release, .owner = owner };
+    enter(edit);
+    bool defined =
+        weir_type_check(type, error) && weir_edit_add_step(edit, (step){ .definition = d }, error);
+    if (!defined)
+        weir_definition_drop(d);
+    leave(edit);
+    return defined;
+}
+
+weir_port *weir_edit_add_tap(weir_edit *edit, const char *address, weir_type expected,
+                             bool lossless, const char *origin, weir_error *error)
+{
+    if (!weir_graph_expect_block(weir_edit_draft(edit), address, error)) {
+        weir_error_within(error, origin);
+        return NULL;
+    }
+    char name[ADDRESS_SIZE];
+    snprintf(name, sizeof name, "%s~tap%zu", strchr(address, '/') + 1,
+             (size_t)++edit->engine->taps);
+    weir_setting settings[] = { { "name", weir_text(name) },
+                                { "expected", weir_number(expected) },
+                                { "lossless", weir_boolean(lossless) },
+                                { 0 } };
+    step model = { { WEIR_ADD, address, TAP_TYPE, settings, origin }, .trusted = true };
+    if (!(model.port = weir_port_make())) {
+        out_of_memory(error);
+        return NULL;
+    }
+    if (!weir_edit_add_step(edit, model, error)) {
+        weir_port_drop(model.port);
+        return NULL;
+    }
+    model.port->held = true;
+    model.port->references++;
+    return model.port;
+}
+
+weir_port *weir_edit_tap(weir_edit *edit, const char *address, weir_type expected,
+                         const char *origin, weir_error *error)
+{
+    if (!admit(edit->engine, error))
+        return NULL;
+    weir_port *port = weir_edit_add_tap(edit, address, expected, true, origin, error);
+    unlock(edit->engine);
+    return port;
+}
+
+static bool check_time(double time, weir_error *error)
+{
+    return (time >= 0 && time <= 1e12) ||
+           weir_error_set(error, WEIR_INVALID, "a time must be from 0 to 1e12 seconds, not %g",
+                          time);
+}
+
+bool weir_edit_at(weir_edit *edit, double time, const char *origin, weir_error *error)
+{
+    if (!check_time(time, error))
+        return weir_error_within(error, origin);
+    edit->at = time;
+    edit->origin = weir_hoard_text(&edit->memory, origin);
+    return !edit->memory.failed || out_of_memory(error);
+}
+
+bool weir_changes_add(array *changes, hoard *memory, weir_change model)
+{
+    model.block = weir_hoard_text(memory, model.block);
+    weir_change *copy = weir_hoard_take(memory, 1, sizeof *copy);
+    if (copy)
+        *copy = model;
+    return copy && array_add(changes, copy);
+}
+
+bool weir_edit_replay(weir_edit *edit, const weir_change *cut, weir_error *error)
+{
+    return check_time(cut->time, error) &&
+           (weir_changes_add(&edit->cuts, &edit->memory, *cut) || out_of_memory(error));
+}
+
+bool weir_edit_end(weir_edit *edit, const char *source, uint64_t sample, weir_error *error)
+{
+    return weir_changes_add(&edit->endings, &edit->memory, (weir_change){ source, sample }) ||
+           out_of_memory(error);
+}
+
+const weir_change *weir_changes_find(const array *changes, const char *address)
+{
+    for (size_t i = 0; i < changes->count; i++)
+        if (!strcmp(((weir_change *)changes->items[i])->block, address))
+            return changes->items[i];
+    return NULL;
+}
+
+double weir_edit_time_of(const weir_edit *edit, const char *address)
+{
+    const weir_change *cut = address ? weir_changes_find(&edit->cuts, address) : NULL;
+    if (cut)
+        return cut->time;
+    double time = edit->at;
+    for (size_t i = 0; i < edit->cuts.count; i++)
+        time = fmax(time, ((weir_change *)edit->cuts.items[i])->time);
+    return time;
+}

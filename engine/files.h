@@ -1,0 +1,27 @@
+/* The files that blocks read and write. An output is created when its edit is armed, emptied at
+ * the cut, and unlinked again if that never comes. */
+#ifndef ENGINE_FILES_H
+#define ENGINE_FILES_H
+
+#include "graph/instance.h"
+
+/* The files that an engine has read or written. Lowering `count` forgets the latest. */
+typedef struct {
+    struct file_identity *identities;
+    size_t count, capacity;
+} file_ledger;
+
+surroundings weir_files_surroundings(weir_isa isa);
+
+/* [control] Enters a new instance's inputs in the ledger. */
+bool weir_files_claim_inputs(file_ledger *ledger, const instance *block, weir_error *error);
+
+/* [control] Checks that it may write its outputs, enters them, and if `create` opens them. */
+bool weir_files_claim_outputs(file_ledger *ledger, instance *block, bool overwrite, bool create,
+                              weir_error *error);
+
+/* [the block's thread] Before start() and after drain(). Trouble fails the block. */
+void weir_files_start(instance *block, weir_batch *batch);
+void weir_files_finish(instance *block, weir_batch *batch);
+
+#endif

@@ -1,0 +1,223 @@
+/* Carries items, gaps, marks and progress through a run, depth first. */
+#include "engine/window.h"
+
+#include <float.h>
+
+static void write_outlet(node *n, outlet *o, piece out)
+{
+    channel *c = &o->channel;
+    o->news = true;
+    if (!n->gives_events)
+        channel_skip_to(c, out.items ? out.first : out.first + out.count);
+    if (out.items && !weir_channel_write(c, out.items, out.count))
+        weir_node_lose(n, out.first, out.count, false);
+}
+
+static void hand_on(node *n, piece out, runner *r)
+{
+    outlet *o;
+    feed *f;
+    n->written = out.first + out.count;
+    cds_list_for_each_entry (o, &n->outlets, link)
+        write_outlet(n, o, out);
+    cds_list_for_each_entry (f, &n->readers, link) {
+        piece in = out;
+        in.writable &= f->link.next == &n->readers;
+        weir_node_take(f->reader, &in, r);
+    }
+}
+
+static void drop_front(piece *p, uint64_t count, size_t item_size)
+{
+    if (p->items)
+        p->items = (const char *)p->items + count * item_size;
+    p->first += count;
+    p->count -= count;
+}
+
+void weir_node_emit(node *n, piece out, runner *r)
+{
+    if (caa_unlikely(out.first != n->written)) {
+        if (out.first > n->written)
+            hand_on(n, (piece){ NULL, n->written, out.first - n->written }, r);
+        drop_front(&out, MIN(n->written - out.first, out.count), n->out_size);
+    }
+    if (!out.count)
+        return;
+    if (out.items)
+        COUNT_UP(n->counters[COUNTER_WRITTEN], out.count);
+    hand_on(n, out, r);
+}
+
+/* Processes the window's waiting items, in whole chunks unless it must take `all`. */
+static void work_off(node *n, bool all, runner *r)
+{
+    const version *v = node_reading(n);
+    size_t chunk = v->block->setup.chunk;
+    while (n->done < n->received) {
+        uint64_t end = MIN(n->received, n->done + v->batch);
+        if (chunk > 1 && (end < n->received || !all))
+            end -= end % chunk;
+        if (end <= n->done)
+            return;
+        const void *in[WEIR_MAX_INPUTS] = { 0 };
+        size_t index = n->window.tail - (n->received - n->done);
+        for (unsigned i = 0; i < n->inputs; i++)
+            in[i] = n->window.items[i] + index * n->wanted_size[i];
+        weir_call_process(n, in, end - n->done, false, r);
+    }
+}
+
+void weir_node_flush(node *n, runner *r)
+{
+    if (n->done < n->received)
+        work_off(n, true, r);
+}
+
+/* Takes up to `count` items, and gives how many. */
+static size_t take_items(node *n, const piece *in, size_t count, runner *r)
+{
+    if (n->window.memory) {
+        count = MIN(count, window_room(n));
+        weir_window_append(n, in, count);
+        n->received += count;
+        work_off(n, false, r);
+        return count;
+    }
+    count = MIN(count, node_reading(n)->batch);
+    const void *items[WEIR_MAX_INPUTS] = { in[0].items };
+    for (unsigned i = 1; i < n->inputs; i++)
+        items[i] = in[i].items;
+    char *top = r->top;
+    if (n->converts) {
+        convert_input(n, 0, top, in[0].items, count);
+        items[0] = top;
+        r->top += aligned(count * n->wanted_size[0]) + WEIR_OVERREAD;
+    }
+    n->received += count;
+    weir_call_process(n, items, count, n->converts || in[0].writable, r);
+    r->top = top;
+    return count;
+}
+
+static void take_gap(node *n, uint64_t count, runner *r)
+{
+    weir_node_flush(n, r);
+    const version *v = n->current;
+    const weir_setup *geometry = v ? &v->block->setup : NULL;
+    uint64_t end = n->received + count;
+    bool has_signal = v && !n->is_sink && !n->gives_events;
+    if (has_signal && produced(geometry, end) > produced(geometry, n->received))
+        weir_call_drain(n, false, r);
+
+    for (size_t zeros = MIN(count, n->window.history), step; zeros; zeros -= step) {
+        step = MIN(zeros, window_room(n));
+        weir_window_append(n, NULL, step);
+    }
+    n->unbroken = n->done = n->received = end;
+    if (!v)
+        return;
+    COUNT_UP(n->counters[COUNTER_MISSING], count);
+    if (has_signal)
+        weir_node_emit(n, (piece){ .first = produced(geometry, end) }, r);
+    else if (v->block->type->flags & WEIR_FILLS_GAPS && !n->takes_events)
+        n->owed += count;
+}
+
+static void tell_progress(node *n, double time, runner *r)
+{
+    outlet *o;
+    feed *f;
+    cds_list_for_each_entry (o, &n->outlets, link) {
+        /* Orders the events before their completeness; pairs with weir_cursor_look(). */
+        atomic_store_explicit(&o->channel.progress, time, memory_order_release);
+        o->news = true;
+    }
+    cds_list_for_each_entry (f, &n->readers, link)
+        weir_node_progress(f->reader, time, r);
+}
+
+void weir_node_progress(node *n, double time, runner *r)
+{
+    n->progress = MAX(n->progress, time);
+    node_advance(n, r);
+    if (n->gives_events && !n->ending)
+        tell_progress(n, n->progress, r);
+}
+
+/* Events are cut by their times. */
+static void take_events(node *n, piece *in, runner *r)
+{
+    while (in->items && in->count) {
+        const weir_event *events = in->items;
+        weir_node_progress(n, events->time, r);
+        if (n->ending)
+            return;
+        size_t count = in->count;
+        if (n->upcoming)
+            count = events_before(events, count, n->upcoming->cut.edge);
+        if (n->current)
+            count = take_items(n, in, count, r);
+        /* No later cut may fall among the events of one instant. */
+        n->progress = MAX(n->progress, events[count - 1].time * (1 + 1e-12) + DBL_MIN);
+        if (n->upcoming)
+            n->progress = MIN(n->progress, n->upcoming->cut.edge * (1 - DBL_EPSILON));
+        drop_front(in, count, sizeof *events);
+    }
+}
+
+static void take_signal(node *n, piece *in, runner *r)
+{
+    for (node_advance(n, r); !n->ending && n->received < in->first + in->count;
+         node_advance(n, r)) {
+        uint64_t limit = n->upcoming ? n->upcoming->cut.sample - n->received : UINT64_MAX;
+        if (in->first > n->received) {
+            take_gap(n, MIN(in->first - n->received, limit), r);
+            continue;
+        }
+        for (unsigned i = n->inputs; in->first < n->received && i--;)
+            drop_front(&in[i], n->received - in->first, n->in_size[i]);
+        if (in->items)
+            take_items(n, in, MIN(in->count, limit), r);
+        else
+            take_gap(n, MIN(in->count, limit), r);
+    }
+    if (caa_unlikely(n->gives_events) && n->current && !n->ending)
+        tell_progress(n, weir_time_of(n->rate, n->done), r);
+}
+
+void weir_node_take(node *n, piece *in, runner *r)
+{
+    if (caa_unlikely(n->takes_events))
+        take_events(n, in, r);
+    else
+        take_signal(n, in, r);
+    RELAXED_STORE(n->position, n->received);
+}
+
+void weir_node_mark(node *n, weir_mark mark)
+{
+    outlet *o;
+    feed *f;
+    cds_list_for_each_entry (o, &n->outlets, link) {
+        weir_channel_mark(&o->channel, &mark);
+        o->news = true;
+    }
+    cds_list_for_each_entry (f, &n->readers, link)
+        weir_feed_mark(f, mark);
+}
+
+void weir_feed_mark(const feed *f, weir_mark mark)
+{
+    node *n = f->reader;
+    if (n->ending || mark.time < f->from.edge || mark.time >= f->until.edge)
+        return;
+    if (!n->takes_events)
+        mark.sample = weir_sample_at(n->rate, mark.time);
+    const version *v = node_reading(n);
+    while (v->next && v->next->block && v->next->cut.edge <= mark.time)
+        v = v->next;
+    if (v->block && v->block->type->mark && !v->failed)
+        v->block->type->mark(v->block->self, &mark);
+    weir_node_mark(n, mark);
+}

@@ -1,0 +1,198 @@
+/* Where a run begins: at a source, or at a node that reads outlets. */
+#include "engine/node.h"
+
+#include <math.h>
+
+/* How far a source may go now. At its alarm it calls the keeper, who moves the gate. */
+static uint64_t allowance(node *n)
+{
+    uint64_t alarm = RELAXED_LOAD(n->alarm);
+    if (caa_unlikely(n->received >= alarm) &&
+        atomic_compare_exchange_strong(&n->alarm, &alarm, UINT64_MAX))
+        weir_node_call_keeper(n);
+    uint64_t end = MIN(RELAXED_LOAD(n->gate), RELAXED_LOAD(n->last));
+    if (n->received < alarm)
+        end = MIN(end, alarm);
+    return excess(n->upcoming ? MIN(end, n->upcoming->cut.sample) : end, n->received);
+}
+
+static uint64_t due_by_the_clock(node *n)
+{
+    if (!n->paced_since) {
+        n->paced_since = now();
+        n->paced_from = n->received;
+    }
+    double seconds = (double)(now() - n->paced_since) / SECOND;
+    return excess(n->paced_from + (uint64_t)(seconds * weir_hertz(n->rate)), n->received);
+}
+
+static bool produce(node *n, size_t limit, runner *r)
+{
+    const version *v = n->current;
+    if (caa_unlikely(RELAXED_LOAD(n->commons->stopping) || n->received >= RELAXED_LOAD(n->last) ||
+                     v->failed)) {
+        n->stopped = !v->failed;
+        weir_node_end(n, ENDED, r);
+        return true;
+    }
+    size_t count = MIN(MIN(limit, v->batch), allowance(n));
+    uint64_t due = v->paced ? due_by_the_clock(n) : UINT64_MAX;
+    if (!count || !due)
+        return false;
+
+    bool ended;
+    size_t made = weir_call_source(n, MIN(count, due), &ended, r);
+    if (caa_unlikely(ended || v->failed)) {
+        weir_node_end(n, ENDED, r);
+        return true;
+    }
+    /* A paced source that has caught up waits for the next tick, to keep its batches large. */
+    bool again = made ? made < due : !n->polled;
+    if (!made && v->block->setup.descriptor >= 0) {
+        n->stage->descriptor = v->block->setup.descriptor;
+        again = false;
+    }
+    node_advance(n, r);
+    return again;
+}
+
+/* Reads on to the first item that is wanted, passing marks on if they are. `count` is then 0 unless
+ * items lie at or after `from`. Stops after one mark, which is then still set. */
+static outlook look(feed *f, uint64_t from)
+{
+    node *n = f->reader;
+    cursor *c = &f->cursor;
+    for (;;) {
+        uint64_t before = c->sample, notes = ring_position(&c->notes);
+        outlook view = weir_cursor_look(c);
+        f->moved |= notes != ring_position(&c->notes);
+        if (caa_unlikely(view.lost) && (n->takes_events || c->sample > from))
+            weir_node_lose(n, MAX(before, from), MIN(view.lost, c->sample - from), f->excused);
+
+        size_t early = MIN(view.count, excess(from, c->sample));
+        if (!early)
+            return view;
+        cursor_advance(c, early);
+        f->moved = true;
+    }
+}
+
+/* Keeps a feed that is not read yet from filling up with what comes before its cut. */
+static void skim(feed *f)
+{
+    for (cursor *c = &f->cursor;;) {
+        outlook view = look(f, f->reader->takes_events ? 0 : f->from.sample);
+        if (view.mark && view.mark->time >= f->from.edge) {
+            c->holds_note = true;
+            return;
+        }
+        size_t count = f->reader->takes_events ? view.count : 0;
+        const void *events = count ? weir_cursor_read(c, &count) : NULL;
+        count = events ? events_before(events, count, f->from.edge) : 0;
+        if (!count && !view.mark)
+            return;
+        cursor_advance(c, count);
+        f->moved = true;
+    }
+}
+
+static bool pull_events(node *n, feed *f, size_t limit, runner *r)
+{
+    outlook view = look(f, 0);
+    if (view.mark) {
+        weir_feed_mark(f, *view.mark);
+        return true;
+    }
+    if (!view.count) {
+        const version *was = n->current;
+        if (view.ending && isinf(f->until.edge))
+            weir_node_end(n, view.ending, r);
+        else
+            weir_node_progress(n, view.ending ? f->until.edge : MIN(view.progress, f->until.edge),
+                               r);
+        return n->current != was;
+    }
+    size_t count = MIN(view.count, limit);
+    const weir_event *events = weir_cursor_read(&f->cursor, &count);
+    if (!events)
+        return true;
+    double edge = n->upcoming ? n->upcoming->cut.edge : INFINITY;
+    size_t early = events_before(events, count, f->from.edge);
+    piece in = { events, 0, early ? 0 : events_before(events, count, edge) };
+    count = early + in.count;
+    f->moved = true;
+    if (!count) {
+        weir_node_progress(n, edge, r);
+        return true;
+    }
+    weir_node_take(n, &in, r);
+    cursor_advance(&f->cursor, count);
+    return true;
+}
+
+static bool pull_signal(node *n, feed *const *feeds, size_t limit, runner *r)
+{
+    uint64_t count = limit, resume = n->received;
+    for (unsigned i = 0; i < n->inputs; i++) {
+        feed *f = feeds[i];
+        outlook view = look(f, n->received);
+        if (caa_unlikely(view.mark)) {
+            if (!i)
+                weir_feed_mark(f, *view.mark);
+            return true;
+        }
+        if (caa_unlikely(view.ending) && !view.count && f->cursor.sample <= n->received) {
+            if (isinf(f->until.edge)) {
+                weir_node_end(n, view.ending, r);
+                return true;
+            }
+            resume = MAX(resume, f->until.sample);
+        }
+        resume = MAX(resume, f->cursor.sample);
+        count = MIN(count, view.count);
+    }
+
+    piece in[WEIR_MAX_INPUTS];
+    uint64_t cut = n->upcoming ? n->upcoming->cut.sample : UINT64_MAX;
+    if (resume > n->received) {
+        in[0] = (piece){ .first = MIN(resume, cut) };
+        weir_node_take(n, in, r);
+        return true;
+    }
+    size_t taken = MIN(count, cut - n->received);
+    if (!taken)
+        return false;
+    for (unsigned i = 0; i < n->inputs; i++)
+        if (!(in[i].items = weir_cursor_read(&feeds[i]->cursor, &taken)))
+            return true;
+    for (unsigned i = 0; i < n->inputs; i++)
+        in[i] = (piece){ in[i].items, n->received, taken, feeds[i]->cursor.copy };
+
+    /* The node meets its cut only after the cursors have moved: it may let go of them there. */
+    n->pulling = true;
+    weir_node_take(n, in, r);
+    n->pulling = false;
+    for (unsigned i = 0; i < n->inputs; i++) {
+        cursor_advance(&feeds[i]->cursor, taken);
+        feeds[i]->moved = true;
+    }
+    node_advance(n, r);
+    return true;
+}
+
+bool weir_head_step(node *n, size_t limit, runner *r)
+{
+    if (!n->inputs)
+        return produce(n, limit, r);
+
+    const version *v = node_reading(n);
+    for (const version *before = v, *later = v->next; later; before = later, later = later->next)
+        for (unsigned i = 0; later->block && i < n->inputs; i++)
+            if (later->feeds[i] != before->feeds[i])
+                skim(later->feeds[i]);
+    if (n->takes_events)
+        return pull_events(n, v->feeds[0], limit, r);
+    if (caa_unlikely(!v->feeds[0]->source))
+        limit = MIN(limit, allowance(n));
+    return pull_signal(n, v->feeds, limit, r);
+}

@@ -1,0 +1,208 @@
+/* Copies of the graph for the host, and undoing an edit from two of them. */
+#include "engine/edit.h"
+
+#include <inttypes.h>
+
+const weir_block_type *weir_block_type_at(weir_engine *engine, size_t index)
+{
+    const weir_block_type *type = NULL;
+    const entry *e;
+    if (!admit(engine, NULL))
+        return NULL;
+    cds_list_for_each_entry (e, &engine->graph.types, link)
+        if (e->key[1] != HIDDEN && !index--)
+            type = e->definition->type;
+    unlock(engine);
+    return type;
+}
+
+const weir_block_type *weir_block_type_named(weir_engine *engine, const char *name,
+                                             weir_error *error)
+{
+    if (!admit(engine, error))
+        return NULL;
+    const definition *d = weir_graph_type(&engine->graph, *name == HIDDEN ? "" : name, error);
+    unlock(engine);
+    return d ? d->type : NULL;
+}
+
+typedef struct {
+    weir_graph graph;
+    hoard memory;
+    definition **definitions; /* of each block, which keep its type loaded */
+} owned_graph;
+
+void weir_graph_free(weir_graph *copy)
+{
+    if (!copy)
+        return;
+    owned_graph *owned = caa_container_of(copy, owned_graph, graph);
+    for (size_t i = 0; i < copy->block_count; i++)
+        weir_definition_drop(owned->definitions[i]);
+    weir_hoard_free(&owned->memory);
+}
+
+static void describe_block(weir_block_info *info, hoard *memory, const graph *g, const spec *s,
+                           bool resolved)
+{
+    const entry *trial = weir_graph_companion(g, s->address, TRIAL_SUFFIX);
+    info->address = weir_hoard_text(memory, s->address);
+    info->settings = weir_hoard_settings(memory, s->settings);
+    info->trial = trial ? weir_hoard_text(memory, trial->spec->type) : NULL;
+    info->input_count = s->input_count;
+    for (unsigned i = 0; i < s->input_count; i++)
+        info->inputs[i] = weir_hoard_text(memory, s->inputs[i]);
+    if (!resolved)
+        return;
+    const entry *e = graph_find(g, s->address);
+    const weir_setup *setup = &e->instance->setup;
+    info->format = info->type->flags & WEIR_SINK ? setup->in[0] : setup->out;
+    info->delay = e->delay;
+    info->length = setup->length;
+    info->live = e->live;
+}
+
+static int by_birth(const void *a, const void *b)
+{
+    uint64_t x = (*(spec *const *)a)->birth, y = (*(spec *const *)b)->birth;
+    return (x > y) - (x < y);
+}
+
+/* The index of a block's stream among `streams`, which are sorted; or 0. */
+static size_t stream_index(const graph *g, const array *streams, const spec *block)
+{
+    const entry *e = graph_find(g, block->stream);
+    void **found = e && streams->count
+                       ? bsearch(&e->spec, streams->items, streams->count, sizeof(void *), by_birth)
+                       : NULL;
+    for (size_t i = 0; !found && i < streams->count; i++)
+        if (!strcmp(((spec *)streams->items[i])->address, block->stream))
+            return i;
+    return found ? (size_t)(found - streams->items) : 0;
+}
+
+/* `specs` has its blocks in order. */
+static weir_graph *describe(const graph *g, const array *specs, bool resolved, weir_error *error)
+{
+    array streams = { 0 };
+    hoard memory = { 0 };
+    FOR_EACH (spec, s, *specs)
+        memory.failed |= !s->type && !array_add(&streams, s);
+    if (streams.count)
+        qsort(streams.items, streams.count, sizeof(void *), by_birth);
+    owned_graph *copy = weir_hoard_take(&memory, 1, sizeof *copy);
+    weir_stream_info *stream = weir_hoard_take(&memory, streams.count, sizeof *stream);
+    weir_block_info *block = weir_hoard_take(&memory, specs->count - streams.count, sizeof *block);
+    definition **definitions = weir_hoard_take(&memory, specs->count, sizeof(definition *));
+    if (!copy || !stream || !block || !definitions) {
+        weir_hoard_free(&memory);
+        free(streams.items);
+        out_of_memory(error);
+        return NULL;
+    }
+    *copy = (owned_graph){ { stream, streams.count, block }, .definitions = definitions };
+    FOR_EACH (spec, s, streams)
+        *stream++ = (weir_stream_info){ weir_hoard_text(&memory, s->address),
+                                        weir_hoard_settings(&memory, s->settings) };
+    FOR_EACH (spec, s, *specs) {
+        if (!s->type || spec_hidden(s))
+            continue;
+        definition *d = definitions[copy->graph.block_count++] = weir_graph_type(g, s->type, NULL);
+        d->references++;
+        block->type = d->type;
+        block->stream = stream_index(g, &streams, s);
+        describe_block(block++, &memory, g, s, resolved);
+    }
+    free(streams.items);
+    copy->memory = memory;
+    if (!memory.failed)
+        return &copy->graph;
+    weir_graph_free(&copy->graph);
+    out_of_memory(error);
+    return NULL;
+}
+
+bool weir_graph_entries(const graph *g, array *streams, array *blocks, weir_error *error)
+{
+    bool listed = weir_graph_list(g, blocks);
+    FOR_EACH (entry, e, *blocks)
+        listed = listed && (e->spec->type || array_add(streams, e));
+    return listed ? weir_graph_order(g, blocks, error) : out_of_memory(error);
+}
+
+static weir_graph *copy_graph(const graph *g, bool resolved, weir_error *error)
+{
+    array all = { 0 }, blocks = { 0 };
+    bool listed = weir_graph_entries(g, &all, &blocks, error);
+    FOR_EACH (entry, e, blocks)
+        listed = listed && (array_add(&all, e) || out_of_memory(error));
+    for (size_t i = 0; i < all.count; i++)
+        all.items[i] = ((entry *)all.items[i])->spec;
+    weir_graph *copy = listed ? describe(g, &all, resolved, error) : NULL;
+    free(all.items);
+    free(blocks.items);
+    return copy;
+}
+
+weir_graph *weir_graph_copy(weir_engine *engine, weir_error *error)
+{
+    if (!admit(engine, error))
+        return NULL;
+    weir_graph *copy = copy_graph(&engine->graph, true, error);
+    unlock(engine);
+    return copy;
+}
+
+weir_graph *weir_edit_graph(weir_edit *edit, weir_error *error)
+{
+    if (!admit(edit->engine, error))
+        return NULL;
+    weir_graph *copy = copy_graph(weir_edit_draft(edit), false, error);
+    unlock(edit->engine);
+    return copy;
+}
+
+/* Describes some specs alone, in an order of their own. */
+static weir_graph *copy_part(weir_engine *engine, const array *specs, weir_error *error)
+{
+    graph part;
+    weir_graph_init(&part, &engine->graph, true);
+    bool built = true;
+    FOR_EACH (spec, s, *specs)
+        built = built && (weir_graph_put(&part, s->address, spec_hold(s)) || out_of_memory(error));
+    weir_graph *copy = built ? copy_graph(&part, false, error) : NULL;
+    weir_graph_clear(&part);
+    return copy;
+}
+
+uint64_t weir_undo(weir_engine *engine, weir_error *error)
+{
+    weir_edit *each, *latest = NULL;
+    if (!admit(engine, error))
+        return 0;
+    cds_list_for_each_entry (each, &engine->history, link)
+        if (each->state == EDIT_LANDED && each->undoable)
+            latest = each;
+    uint64_t undone = latest ? latest->number : 0, number = 0;
+    if (!latest)
+        weir_error_set(error, WEIR_NOT_FOUND, "there is no edit to undo");
+    weir_graph *from = latest ? copy_part(engine, &latest->after, error) : NULL;
+    weir_graph *to = from ? copy_part(engine, &latest->before, error) : NULL;
+    unlock(engine);
+
+    weir_edit *edit = to ? weir_edit_begin(engine, error) : NULL;
+    bool recorded = edit && weir_edit_difference(edit, from, to, error);
+    weir_graph_free(from);
+    weir_graph_free(to);
+    if (!recorded) {
+        weir_edit_abort(edit);
+        return 0;
+    }
+    lock(engine);
+    edit->undoes = undone;
+    if (weir_edit_accept(edit, &number, error) &&
+        (latest = weir_edit_numbered(engine, undone, NULL)))
+        latest->undoable = false;
+    unlock(engine);
+    return number;
+}

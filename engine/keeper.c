@@ -1,0 +1,211 @@
+/* The keeper does for the data path what needs a lock, memory or patience. It sleeps until a node
+ * calls it or a deadline comes. */
+#include "engine/edit.h"
+
+#include <inttypes.h>
+
+#define GAP_NOTICE_INTERVAL (250 * MILLISECOND) /* for one block */
+#define RETRY_INTERVAL (5 * MILLISECOND)
+
+void weir_keeper_add_chore(weir_engine *engine, node *n)
+{
+    if (cds_list_empty(&n->chore_link)) {
+        cds_list_add_tail(&n->chore_link, &engine->chores);
+        n->references++;
+    }
+}
+
+static void answer_callers(weir_engine *engine)
+{
+    for (node *n = atomic_exchange(&engine->commons.callers, NULL), *next; n; n = next) {
+        next = n->next_caller;
+        weir_keeper_add_chore(engine, n);
+        n->calling = false;
+        engine->regate |= !cds_list_empty(&n->source_link) && !cds_list_empty(&engine->waiting);
+    }
+}
+
+void weir_accept_inbox(weir_engine *engine)
+{
+    weir_edit *oldest = NULL;
+    for (weir_edit *edit = atomic_exchange(&engine->inbox, NULL), *next; edit; edit = next) {
+        next = edit->next_in_inbox;
+        edit->next_in_inbox = oldest;
+        oldest = edit;
+    }
+    for (weir_edit *edit = oldest, *next; edit; edit = next) {
+        weir_error error;
+        next = edit->next_in_inbox;
+        weir_edit_accept(edit, NULL, &error);
+    }
+}
+
+static bool read_letter(weir_engine *engine, const node *n, letter *l, weir_notice_kind kind)
+{
+    if (!l->full)
+        return false;
+    weir_error line;
+    weir_error_set(&line, WEIR_OK, "%s%.*s: %s", n->hidden ? "the trial of " : "",
+                   (int)strcspn(n->address, "~"), n->address, l->text);
+    l->full = false;
+    weir_notify(engine, (weir_notice){ kind, n->address, line.message });
+    return true;
+}
+
+static void announce_gap(weir_engine *engine, node *n)
+{
+    uint64_t sample = atomic_exchange(&n->first_lost, 0) - 1;
+    uint64_t count = RELAXED_LOAD(n->counters[COUNTER_DROPPED]) - n->announced;
+    weir_error line;
+    weir_error_set(&line, WEIR_OK, "%s: lost %" PRIu64 " items, the first at sample %" PRIu64,
+                   n->address, count, sample);
+    n->announced += count;
+    n->quiet_until = now() + GAP_NOTICE_INTERVAL;
+    if (count)
+        weir_notify(engine,
+                    (weir_notice){ WEIR_NOTICE_GAP, n->address, line.message, sample, count });
+}
+
+static void remove_tap(weir_engine *engine, const node *n)
+{
+    const entry *e = graph_find(&engine->graph, n->address);
+    weir_edit *edit = e && e->runtime == n ? weir_edit_begin(engine, NULL) : NULL;
+    if (!edit)
+        return;
+    if (weir_edit_add_step(edit, (step){ { WEIR_REMOVE, n->address }, .trusted = true }, NULL))
+        weir_edit_accept(edit, NULL, NULL);
+    else
+        weir_edit_free(edit);
+}
+
+/* Gives when the node next needs a look. */
+static int64_t look_at(weir_engine *engine, node *n)
+{
+    bool ended = n->passed == UINT64_MAX;
+    read_letter(engine, n, &n->warning, WEIR_NOTICE_WARNING);
+    if (read_letter(engine, n, &n->failure, WEIR_NOTICE_ERROR) && !n->hidden) {
+        engine->failures++;
+        engine->may_have_finished = true;
+    }
+    if (n->first_lost && (ended || now() >= n->quiet_until))
+        announce_gap(engine, n);
+    if (n->hidden && n->port && !n->port->held)
+        remove_tap(engine, n);
+    if (ended && !n->mourned) {
+        n->mourned = engine->may_have_finished = true;
+        engine->running--;
+        weir_pacer_set(engine, n, 0);
+        pthread_cond_broadcast(&engine->changed);
+    }
+    return n->first_lost ? n->quiet_until : NEVER;
+}
+
+static void stop_sources(weir_engine *engine)
+{
+    const stage *st;
+    const node *n;
+    engine->stopped = true;
+    cds_list_for_each_entry (st, &engine->stages, link)
+        cds_list_for_each_entry (n, &st->nodes, link) {
+            if (n->port && n->port->node)
+                weir_port_stop(n->port);
+            else if (!n->inputs)
+                weir_stage_wake(n->stage, NULL);
+        }
+}
+
+static bool is_leaf(const entry *e)
+{
+    FOR_EACH (spec, reader, e->dependants)
+        if (reader->type && !spec_hidden(reader))
+            return false;
+    return e->spec->type && !spec_hidden(e->spec);
+}
+
+static bool has_finished(weir_engine *engine)
+{
+    const entry *e;
+    if (engine->retiring || !cds_list_empty(&engine->armed))
+        return false;
+    cds_list_for_each_entry (e, &engine->graph.entries, link) {
+        const node *n = e->runtime;
+        if (is_leaf(e) && !n->mourned && !(n->failed && !n->failure.full))
+            return false;
+    }
+    return true;
+}
+
+static void finish(weir_engine *engine)
+{
+    while (!cds_list_empty(&engine->waiting)) {
+        weir_edit *edit = cds_list_entry(engine->waiting.next, weir_edit, link);
+        weir_error why;
+        weir_error_set(&why, WEIR_CONFLICT, "the signal ended before %.10g s", edit->key);
+        weir_error_within(&why, edit->origin);
+        weir_edit_fail(edit, &why, false);
+        if (!engine->commons.stopping)
+            weir_notify(engine,
+                        (weir_notice){ WEIR_NOTICE_WARNING, .message = edit->fault.message });
+    }
+
+    const node *source;
+    weir_receipt stops = { .at = NAN };
+    size_t count = 0;
+    cds_list_for_each_entry (source, &engine->sources, source_link)
+        count++;
+    weir_change *changes = calloc(count + 1, sizeof *changes);
+    cds_list_for_each_entry (source, &engine->sources, source_link)
+        if (changes && source->mourned && source->stopped)
+            changes[stops.change_count++] =
+                (weir_change){ source->address, source->position,
+                               weir_time_of(source->rate, source->position) };
+    stops.changes = changes;
+    weir_notify(engine, (weir_notice){ WEIR_NOTICE_END, .message = "the graph has finished",
+                                       .receipt = &stops });
+    free(changes);
+    engine->finished = true;
+    engine->finished_at = now();
+    pthread_cond_broadcast(&engine->changed);
+}
+
+static int64_t keep(weir_engine *engine)
+{
+    int64_t next = NEVER;
+    node *n;
+    weir_accept_inbox(engine);
+    answer_callers(engine);
+    weir_timeline_advance(engine, NULL);
+    cds_list_for_each_entry (n, &engine->chores, chore_link) {
+        int64_t when = look_at(engine, n);
+        next = MIN(next, when);
+    }
+    if (engine->commons.stopping && engine->commons.started && !engine->stopped)
+        stop_sources(engine);
+
+    int64_t landing = weir_land(engine);
+    next = MIN(next, landing);
+    bool again = weir_tidy(engine);
+    weir_stages_bury(engine);
+    if (again || !cds_list_empty(&engine->dead_stages))
+        next = MIN(next, now() + RETRY_INTERVAL);
+
+    /* A call that has not been answered may bring a warning or a gap that belongs before the end.
+     */
+    if (engine->may_have_finished && engine->commons.started && !engine->finished &&
+        has_finished(engine) && (engine->running || !engine->commons.callers))
+        finish(engine);
+    engine->may_have_finished &= !cds_list_empty(&engine->armed) || engine->commons.callers;
+    return next;
+}
+
+void *weir_keeper_main(void *argument)
+{
+    weir_engine *engine = argument;
+    while (!atomic_load(&engine->commons.scheduler.closing)) {
+        lock(engine);
+        int64_t next = keep(engine);
+        unlock(engine);
+        bell_wait(&engine->commons.keeper, next);
+    }
+    return NULL;
+}

@@ -1,0 +1,263 @@
+/* The running graph.
+ *
+ * A node is a block's place in the graph: its formats, its position and its history. What stands
+ * in that place over time is a queue of versions, each with its cut. So an edit is data that the
+ * node meets at the right sample, and the data path never waits for the control thread.
+ *
+ * A feed joins two nodes. Within a stage it is direct: the writer calls the reader, depth first,
+ * through scratch memory. Otherwise it reads one of the writer's outlets, and its node is a head. A
+ * head and all that it reaches directly are a run.
+ *
+ * Everything here belongs to the owner of the node's stage, unless it is atomic or said to be the
+ * control thread's. Links between nodes change only under a fence. */
+#ifndef ENGINE_NODE_H
+#define ENGINE_NODE_H
+
+#include "blocks/kernels/convert.h"
+#include "engine/channel.h"
+#include "engine/scheduler.h"
+#include "graph/instance.h"
+
+/* A worker's scratch memory is a stack with a share for each node of the longest run. */
+#define LARGEST_BATCH (64 * KIB)
+#define SCRATCH_SHARE (2 * LARGEST_BATCH + 40 * KIB)
+#define LONGEST_RUN 16
+#define SCRATCH_SIZE (LONGEST_RUN * SCRATCH_SHARE)
+
+typedef struct node node;
+typedef struct weir_port weir_port;
+
+/* What the nodes of one engine share. */
+typedef struct {
+    scheduler scheduler;
+    const convert_kernels *kernels;
+    size_t batch_limit;
+    _Atomic bool stopping;
+    _Atomic int64_t started; /* when, or 0 */
+    _Atomic uint64_t lost;
+    _Atomic(node *) callers; /* a stack of the nodes that want the keeper */
+    bell keeper;
+} commons;
+
+/* An instant, as a sample of some signal and as a time. Events and marks from `edge` on are at or
+ * after it. */
+typedef struct {
+    uint64_t sample;
+    double time, edge;
+} moment;
+
+/* Consecutive items, or with NULL `items` a gap. */
+typedef struct {
+    const void *items;
+    uint64_t first, count;
+    bool writable;
+} piece;
+
+typedef struct outlet {
+    channel channel;
+    node *writer;    /* NULL if the host writes */
+    weir_port *port; /* if the host reads */
+    struct cds_list_head link, feeds;
+    _Atomic bool starved; /* the writer waits for room */
+
+    struct outlet *next_in_run;
+    double gain;  /* the most items for each one that the run's head takes */
+    size_t slack; /* the most that the run may hold back, and then write at once */
+    bool news;    /* written since its readers were last woken */
+
+    size_t wanted; /* the control thread's: the capacity that an edit in the making needs */
+} outlet;
+
+typedef struct {
+    cursor cursor;
+    node *source; /* NULL if the host writes */
+    node *reader;
+    outlet *outlet; /* NULL if direct */
+    struct cds_list_head link;
+    moment from, until; /* the part of the source's signal that is for this reader */
+    bool urgent;        /* live, so its reader is woken at once and not when plenty has piled up */
+    bool excused;       /* the user asked for its losses */
+    bool moved;         /* since its writer was last told */
+    size_t references;  /* the control thread's */
+} feed;
+
+typedef struct version {
+    struct version *next;
+    instance *block; /* NULL retires the node */
+    feed *feeds[WEIR_MAX_INPUTS];
+    uint64_t serial;
+    moment cut;
+    uint64_t warm_from; /* it runs, unheard, from this sample to the cut */
+    uint64_t known;     /* history before this sample is withheld from it */
+    bool failed, paced, in_place;
+
+    size_t batch;     /* the most input items for one call */
+    size_t preferred; /* the number that suits it best */
+    size_t out_size;  /* bytes for the output of one call, with its scratch after them */
+    char *space;      /* for those, if they do not fit a share of the worker's scratch */
+} version;
+
+/* The recent input of a node that has history, waits for whole chunks, or is too wide to convert
+ * in scratch memory. */
+typedef struct {
+    char *memory;
+    char *items[WEIR_MAX_INPUTS];
+    size_t history, capacity, tail; /* in items */
+} window;
+
+/* One message on its way to the keeper. */
+typedef struct {
+    _Atomic bool full;
+    char text[255];
+} letter;
+
+enum counter {
+    COUNTER_READ,
+    COUNTER_WRITTEN,
+    COUNTER_DROPPED,
+    COUNTER_MISSING,
+    COUNTER_INVALID,
+    COUNTER_BUSY, /* nanoseconds */
+    COUNTERS,
+};
+
+struct node {
+    version *current, *upcoming; /* a new node has no current version until its first cut */
+    unsigned inputs;             /* feeds; an app_in has one */
+    bool takes_events, gives_events, is_sink, converts, hidden;
+    ending ending;
+    weir_format in[WEIR_MAX_INPUTS]; /* as they arrive */
+    weir_type wanted[WEIR_MAX_INPUTS];
+    size_t in_size[WEIR_MAX_INPUTS], wanted_size[WEIR_MAX_INPUTS], out_size;
+    weir_rate rate; /* of its input; for a source, of its output */
+
+    /* Samples of the input: known <= done <= received. */
+    uint64_t known;    /* the window is true from here on */
+    uint64_t unbroken; /* the first after the latest gap */
+    uint64_t done, received;
+    uint64_t written; /* the next sample of the output */
+    double progress;  /* if it takes events: the time before which none is still to come */
+    uint64_t owed;    /* silence that a sink is still to be given */
+    window window;
+
+    struct cds_list_head readers; /* direct feeds */
+    struct cds_list_head outlets, link;
+    stage *stage;
+    stage *home; /* of its stream */
+    commons *commons;
+    weir_port *port;
+
+    /* Of a head. */
+    node *next_head;
+    outlet *run_outlets;
+    size_t stride; /* items for one step */
+    bool inner;    /* all its feeds come from its own stage */
+    bool pulling;  /* its input lies in a ring, so it must not meet a cut just yet */
+
+    /* Of a source, in samples. It calls the keeper at `alarm`, waits at `gate`, ends at `last`. */
+    _Atomic uint64_t alarm, gate, last;
+    bool polled;  /* it is asked again at each tick of the pacer */
+    bool stopped; /* it was ended, and did not end by itself */
+    int64_t paced_since;
+    uint64_t paced_from;
+
+    /* For the control thread to read. */
+    _Atomic uint64_t counters[COUNTERS];
+    _Atomic uint64_t position; /* `received` */
+    _Atomic uint64_t passed;   /* the serial of the latest version reached; at the end, the most */
+    _Atomic uint64_t first_lost; /* since the keeper last looked, plus one; or 0 */
+    _Atomic bool failed, calling;
+    node *next_caller;
+    letter failure, warning;
+
+    /* The control thread's. */
+    size_t references;
+    char address[ADDRESS_SIZE];
+    weir_format out;
+    uint64_t born;        /* the serial of its first version */
+    uint64_t tidy_to;     /* `passed`, as the keeper saw it when it began to tidy */
+    size_t history, room; /* of its window */
+    version *oldest, *latest;
+    struct timebase *timebase;
+    struct tally *tally;
+    struct cds_list_head tally_link, source_link, pacer_link, chore_link;
+    outlet *proposed;       /* by an edit in the making */
+    double lag;             /* seconds that the path from the source can hold back, at most */
+    double density;         /* output items in a second, at most */
+    double horizon;         /* the time of its latest cut */
+    unsigned depth, height; /* nodes before it in its run, and from it to the farthest end */
+    int64_t tick;           /* of the pacer, for a source that needs one */
+    uint64_t announced;     /* dropped items that subscribers have been told of */
+    int64_t next_tick, quiet_until;
+    unsigned retries; /* of making its feed direct again */
+    bool live;
+    bool linked;  /* it is in its stage */
+    bool mourned; /* the keeper has seen its end */
+};
+
+/* flow.c: carrying items through a run. `in` has a piece for each input, all at one sample. */
+void weir_node_take(node *n, piece *in, runner *r);
+/* A mark comes in through a feed, and goes out of a node. */
+void weir_feed_mark(const feed *f, weir_mark mark);
+void weir_node_mark(node *n, weir_mark mark);
+void weir_node_progress(node *n, double time, runner *r);
+/* Hands output on to the outlets and the direct readers. */
+void weir_node_emit(node *n, piece out, runner *r);
+/* Processes what waits in the window for a whole chunk. */
+void weir_node_flush(node *n, runner *r);
+
+/* call.c: calling a block. */
+void weir_call_process(node *n, const void *const *in, size_t count, bool writable, runner *r);
+/* Gives how many items came. */
+size_t weir_call_source(node *n, size_t count, bool *ended, runner *r);
+void weir_call_start(node *n, version *v, const version *adoptable, runner *r);
+void weir_call_drain(node *n, bool broken, runner *r);
+
+/* cut.c: versions and ends. */
+void weir_node_enter_versions(node *n, runner *r);
+void weir_node_end(node *n, ending how, runner *r);
+/* Has the keeper look at the node. */
+void weir_node_call_keeper(node *n);
+void weir_node_lose(node *n, uint64_t sample, uint64_t count, bool excused);
+
+/* port.c: what an app_in or an app_out does with its items, and tells the host. */
+void weir_port_pass(node *n, piece items, runner *r);
+void weir_port_signal(weir_port *port);
+
+/* turn.c: runs a claimed stage for a while, and says whether it has more to do. */
+bool weir_stage_run(stage *st, runner *r);
+/* Wakes an outlet's readers: `all`, or those that have enough to read. */
+void weir_outlet_wake(outlet *o, bool all, runner *r);
+
+/* head.c: one step of a run, of at most `limit` items; false if there was nothing to do. */
+bool weir_head_step(node *n, size_t limit, runner *r);
+
+/* plan.c [control, under the fence]: works out the runs of a stage from its links. */
+void weir_stage_plan(stage *st);
+
+/* The version whose feeds the node reads now. */
+static inline version *node_reading(const node *n)
+{
+    return n->current ? n->current : n->upcoming;
+}
+
+static inline bool node_is_due(const node *n)
+{
+    const version *v = n->upcoming;
+    return v && (n->takes_events ? n->progress >= v->cut.edge : n->received >= v->cut.sample);
+}
+
+static inline void node_advance(node *n, runner *r)
+{
+    if (caa_unlikely(node_is_due(n)) && !n->pulling)
+        weir_node_enter_versions(n, r);
+}
+
+static inline size_t events_before(const weir_event *events, size_t count, double edge)
+{
+    while (count && events[count - 1].time >= edge)
+        count--;
+    return count;
+}
+
+#endif

@@ -1,0 +1,157 @@
+/* Delivers notices, on a thread that does nothing else. */
+#include "engine/edit.h"
+
+#define MOST_QUEUED 100000 /* past this, gaps are left to the counters */
+
+typedef struct {
+    struct cds_list_head link;
+    weir_notice notice;
+    weir_receipt *receipt;
+    uint64_t number;
+    char text[];
+} posting;
+
+typedef struct subscriber {
+    struct cds_list_head link;
+    weir_notice_callback *callback; /* NULL once it has left */
+    void *user;
+    uint64_t first; /* posting */
+} subscriber;
+
+void weir_notify(weir_engine *engine, weir_notice notice)
+{
+    notifier *post = &engine->notifier;
+    const char *block = notice.block ? notice.block : "";
+    if (cds_list_empty(&post->subscribers) ||
+        (notice.kind == WEIR_NOTICE_GAP && post->queued > MOST_QUEUED))
+        return;
+    posting *p = malloc(sizeof *p + strlen(block) + strlen(notice.message) + 2);
+    if (!p ||
+        (notice.receipt && !(notice.receipt = p->receipt = weir_receipt_copy(notice.receipt)))) {
+        free(p);
+        return;
+    }
+    if (!notice.receipt)
+        p->receipt = NULL;
+    char *message = stpcpy(p->text, block) + 1;
+    stpcpy(message, notice.message);
+    notice.block = p->text;
+    notice.message = message;
+    p->notice = notice;
+    p->number = post->posted_count++;
+    cds_list_add_tail(&p->link, &post->queue);
+    post->queued++;
+    pthread_cond_signal(&post->posted);
+}
+
+static void deliver(weir_engine *engine, const posting *p)
+{
+    notifier *post = &engine->notifier;
+    subscriber *s, *next;
+    cds_list_for_each_entry (s, &post->subscribers, link) {
+        weir_notice_callback *callback = s->callback;
+        if (!callback || p->number < s->first)
+            continue;
+        post->called = s;
+        unlock(engine);
+        callback(s->user, &p->notice);
+        lock(engine);
+        post->called = NULL;
+    }
+    cds_list_for_each_entry_safe (s, next, &post->subscribers, link)
+        if (!s->callback) {
+            cds_list_del(&s->link);
+            free(s);
+        }
+}
+
+static void *notify(void *argument)
+{
+    weir_engine *engine = argument;
+    notifier *post = &engine->notifier;
+    lock(engine);
+    while (post->running || post->queued) {
+        if (!post->queued) {
+            pthread_cond_wait(&post->posted, &engine->lock);
+            continue;
+        }
+        posting *p = cds_list_entry(post->queue.next, posting, link);
+        deliver(engine, p);
+        cds_list_del(&p->link);
+        weir_receipt_free(p->receipt);
+        free(p);
+        post->queued--;
+        pthread_cond_broadcast(&engine->changed);
+    }
+    unlock(engine);
+    return NULL;
+}
+
+bool weir_subscribe(weir_engine *engine, weir_notice_callback *callback, void *user,
+                    weir_error *error)
+{
+    notifier *post = &engine->notifier;
+    if (!admit(engine, error))
+        return false;
+    if (!post->running)
+        post->running = weir_thread_start(&post->thread, "weir/notices", notify, engine, error);
+    subscriber *s = post->running ? malloc(sizeof *s) : NULL;
+    if (s) {
+        *s = (subscriber){ .callback = callback, .user = user, .first = post->posted_count };
+        cds_list_add_tail(&s->link, &post->subscribers);
+    } else if (post->running) {
+        out_of_memory(error);
+    }
+    unlock(engine);
+    return s;
+}
+
+void weir_unsubscribe(weir_engine *engine, weir_notice_callback *callback, void *user)
+{
+    notifier *post = &engine->notifier;
+    subscriber *s, *next;
+    if (!admit(engine, NULL))
+        return;
+    cds_list_for_each_entry_safe (s, next, &post->subscribers, link) {
+        if (s->callback != callback || s->user != user)
+            continue;
+        s->callback = NULL;
+        if (s != post->called) {
+            cds_list_del(&s->link);
+            free(s);
+        }
+    }
+    while (post->called && !post->called->callback && !pthread_equal(pthread_self(), post->thread))
+        await_change(engine, NEVER);
+    unlock(engine);
+}
+
+void weir_announce(weir_engine *engine, weir_notice_kind kind, const char *message)
+{
+    weir_error line;
+    weir_error_set(&line, WEIR_OK, "%s", message);
+    if (!admit(engine, NULL))
+        return;
+    weir_notify(engine, (weir_notice){ kind == WEIR_NOTICE_ERROR ? kind : WEIR_NOTICE_WARNING,
+                                       .message = line.message });
+    unlock(engine);
+}
+
+void weir_notifier_stop(weir_engine *engine)
+{
+    notifier *post = &engine->notifier;
+    lock(engine);
+    bool running = post->running;
+    post->running = false;
+    pthread_cond_signal(&post->posted);
+    unlock(engine);
+    if (running)
+        pthread_join(post->thread, NULL);
+
+    subscriber *s, *next;
+    lock(engine);
+    cds_list_for_each_entry_safe (s, next, &post->subscribers, link)
+        free(s);
+    CDS_INIT_LIST_HEAD(&post->subscribers);
+    unlock(engine);
+}

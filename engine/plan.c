@@ -1,0 +1,80 @@
+/* Works out a stage's runs: their heads, their strides, and how much each may write. */
+#include "engine/node.h"
+
+#include <math.h>
+
+/* What the versions of a node that are still to run ask for, at most. */
+typedef struct {
+    double ratio;
+    size_t chunk, preferred;
+} demands;
+
+static demands demands_of(const node *n)
+{
+    demands most = { 0, 1, 1 };
+    for (const version *v = node_reading(n); v && v->block; v = v->next) {
+        const weir_setup *setup = &v->block->setup;
+        double ratio = n->gives_events && !n->takes_events
+                           ? setup->out.channels
+                           : (double)setup->up / (double)setup->down;
+        most = (demands){ MAX(most.ratio, ratio), MAX(most.chunk, setup->chunk), v->preferred };
+    }
+    return most;
+}
+
+/* `gain` and `slack` are those of the node's input. Gives the number of nodes on the longest path
+ * from here. */
+static unsigned plan_node(node *head, node *n, unsigned depth, double gain, double slack)
+{
+    n->depth = depth;
+    if (n->ending)
+        return 0;
+    demands most = demands_of(n);
+    if (!n->takes_events || n == head)
+        head->stride = MAX(head->stride, (size_t)MIN((double)most.preferred / gain, (double)MIB));
+    gain *= most.ratio;
+    slack =
+        ceil((slack + (double)most.chunk - 1) * most.ratio) + (most.ratio != 1 || most.chunk > 1);
+
+    outlet *o;
+    cds_list_for_each_entry (o, &n->outlets, link) {
+        o->gain = gain;
+        o->slack = (size_t)slack + 1;
+        o->next_in_run = head->run_outlets;
+        head->run_outlets = o;
+    }
+    feed *f;
+    unsigned height = 0;
+    cds_list_for_each_entry (f, &n->readers, link) {
+        unsigned below = plan_node(head, f->reader, depth + 1, gain, slack);
+        height = MAX(height, below);
+    }
+    return n->height = height + 1;
+}
+
+static void plan_run(node *head)
+{
+    const version *v = node_reading(head);
+    head->inner = head->inputs;
+    for (unsigned i = 0; i < head->inputs; i++)
+        head->inner &= v->feeds[i]->source && v->feeds[i]->source->stage == head->stage;
+    head->run_outlets = NULL;
+    head->stride = 1;
+    plan_node(head, head, 0, 1, 0);
+    head->stride = MIN(head->stride, v->batch);
+}
+
+void weir_stage_plan(stage *st)
+{
+    node *n, **link = &st->heads;
+    cds_list_for_each_entry (n, &st->nodes, link) {
+        if (n->ending || (n->inputs && !node_reading(n)->feeds[0]->outlet))
+            continue;
+        plan_run(n);
+        *link = n;
+        link = &n->next_head;
+    }
+    *link = NULL;
+    st->changed = true;
+    atomic_fetch_or(&st->state, STAGE_WOKEN);
+}

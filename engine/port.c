@@ -1,0 +1,272 @@
+/* Ports as blocks, and their lives from the edit that makes them to weir_port_close(). */
+#include "engine/port.h"
+
+#include <sys/eventfd.h>
+
+typedef struct {
+    weir_type type;
+    int64_t channels;
+    double rate;
+    int overflow;
+} app_in;
+
+static const weir_param app_in_params[] = {
+    WEIR_TYPE(app_in, type, .initial = WEIR_F32, .doc = "type of the host's values"),
+    WEIR_INTEGER(app_in, channels, .initial = 1, .min = 1, .max = WEIR_MAX_CHANNELS,
+                 .doc = "values in an item"),
+    WEIR_NUMBER(app_in, rate, .flags = WEIR_REQUIRED, .min = 1e-6, .max = 1e12, .unit = "Hz",
+                .doc = "items per second"),
+    WEIR_CHOICE(app_in, overflow, .initial = OVERFLOW_DROP, .choices = weir_overflow_choices,
+                .doc = "whether what a push cannot take is offered again or is a gap"),
+    { 0 },
+};
+
+static bool prepare_app_in(void *self, weir_setup *setup)
+{
+    const app_in *a = self;
+    setup->out.type = a->type;
+    setup->out.channels = (uint32_t)a->channels;
+    setup->out.rate = weir_rate_near(a->rate, UINT64_C(1) << 48);
+    return true;
+}
+
+const weir_block_type weir_app_in_block = {
+    .abi = WEIR_ABI,
+    .name = "app_in",
+    .doc = "Items that the host pushes through a port.",
+    .size = sizeof(app_in),
+    .params = app_in_params,
+    .flags = WEIR_SOURCE | WEIR_LIVE,
+    .prepare = prepare_app_in,
+};
+
+const weir_block_type weir_app_out_block = {
+    .abi = WEIR_ABI,
+    .name = "app_out",
+    .doc = "Items that the host pulls from a port, or listens to.",
+    .flags = WEIR_SINK | WEIR_ANY_TYPE | WEIR_TAKES_EVENTS,
+};
+
+typedef struct {
+    int64_t expected;
+    bool lossless;
+} tap;
+
+static const weir_param tap_params[] = {
+    WEIR_INTEGER(tap, expected),
+    WEIR_BOOLEAN(tap, lossless),
+    { 0 },
+};
+
+static bool prepare_tap(void *self, weir_setup *setup)
+{
+    weir_type expected = (weir_type)((tap *)self)->expected, given = setup->in[0].type;
+    return !expected || expected == given ||
+           weir_refuse(setup, "gives %s items, not %s items", weir_type_name(given),
+                       weir_type_name(expected));
+}
+
+const weir_block_type weir_tap_block = {
+    .abi = WEIR_ABI,
+    .name = TAP_TYPE,
+    .size = sizeof(tap),
+    .params = tap_params,
+    .flags = WEIR_SINK | WEIR_ANY_TYPE | WEIR_TAKES_EVENTS,
+    .prepare = prepare_tap,
+};
+
+weir_port *weir_port_make(void)
+{
+    weir_port *port = zeroed(sizeof *port);
+    if (!port)
+        return NULL;
+    port->references = 1;
+    port->descriptor = -1;
+    CDS_INIT_LIST_HEAD(&port->outlet.link);
+    CDS_INIT_LIST_HEAD(&port->outlet.feeds);
+    return port;
+}
+
+void weir_port_drop(weir_port *port)
+{
+    if (!port || --port->references)
+        return;
+    if (port->descriptor >= 0)
+        close(port->descriptor);
+    weir_channel_free(&port->outlet.channel);
+    free(port->scratch);
+    free(port);
+}
+
+bool weir_port_equip(weir_port *port, node *n, size_t capacity)
+{
+    n->port = port;
+    port->format = n->out;
+    port->outlet.port = port;
+    port->outlet.writer = port->is_input ? NULL : n;
+    return weir_channel_init(&port->outlet.channel, n->out_size, capacity);
+}
+
+static void start_reading(weir_port *port)
+{
+    port->cursor.holds_note = false;
+    weir_cursor_attach(&port->cursor, &port->outlet.channel, 0);
+    weir_cursor_join(&port->cursor);
+}
+
+static void ignore(weir_port *port)
+{
+    port->ignored = true;
+    cursor_abandon(&port->cursor);
+}
+
+void weir_port_link(weir_port *port, node *n)
+{
+    if (!port->is_input) {
+        cds_list_add_tail(&port->outlet.link, &n->outlets);
+        start_reading(port);
+    }
+    if (n->hidden && !port->held)
+        ignore(port);
+    port->node = n;
+    port->ready = true;
+    weir_port_signal(port);
+}
+
+static void wait_for_host(const weir_port *port)
+{
+    while (port->busy)
+        sched_yield();
+}
+
+void weir_port_stop(weir_port *port)
+{
+    if (port->is_input) {
+        port->refusing = true;
+        wait_for_host(port);
+        weir_channel_close(&port->outlet.channel, ENDED);
+    } else if (!port->held) {
+        ignore(port);
+    }
+    weir_stage_wake(port->node->stage, NULL);
+}
+
+void weir_port_unlink(weir_port *port)
+{
+    node *n = atomic_exchange(&port->node, NULL);
+    port->removed = true;
+    wait_for_host(port);
+    /* An app_in may have taken items from beyond its last cut. */
+    if (n && port->is_input && port->pushed > n->received)
+        weir_node_lose(n, n->received, port->pushed - n->received, false);
+    weir_port_signal(port);
+}
+
+void weir_port_shut(weir_port *port)
+{
+    port->shut = port->refusing = true;
+    port->ready = false;
+    wait_for_host(port);
+    if (!port->is_input)
+        ignore(port);
+    weir_port_signal(port);
+}
+
+/* An app_out that was ignored picks up at the present. */
+static bool resume(weir_port *port, weir_error *error)
+{
+    array one = { (void *[]){ port->node->stage }, 1 };
+    if (weir_stages_fence(&one, now() + SECOND))
+        return weir_error_set(error, WEIR_TIMEOUT, "%s is stuck", port->node->address);
+    weir_cursor_leave(&port->cursor);
+    weir_channel_flush(&port->outlet.channel);
+    start_reading(port);
+    port->ignored = false;
+    weir_stages_unfence(&one);
+    return true;
+}
+
+weir_port *weir_port_open(weir_engine *engine, const char *address, weir_error *error)
+{
+    if (!admit(engine, error))
+        return NULL;
+    const entry *e = weir_graph_expect_block(&engine->graph, address, error);
+    weir_port *port = e && e->runtime ? ((node *)e->runtime)->port : NULL;
+    if (e && !port)
+        weir_error_set(error, WEIR_INVALID, "%s is a %s, not an app_in or an app_out%s", address,
+                       e->spec->type, e->runtime ? "" : " that runs");
+    if (port && port->held) {
+        weir_error_set(error, WEIR_CONFLICT, "%s has an open port already", address);
+        port = NULL;
+    }
+    if (port && port->ignored && !resume(port, error))
+        port = NULL;
+    if (port) {
+        port->held = true;
+        port->references++;
+    }
+    unlock(engine);
+    return port;
+}
+
+void weir_port_close(weir_port *port)
+{
+    if (!port)
+        return;
+    port->listener = NULL;
+    while (port->delivering && !weir_on_data_path)
+        sched_yield();
+    node *n = port_enter(port);
+    if (port->ready && !port->is_input)
+        ignore(port);
+    port->held = false;
+    if (n) {
+        weir_stage_wake(n->stage, NULL);
+        weir_node_call_keeper(n); /* who removes a tap */
+    }
+    port_leave(port);
+    weir_port_drop(port);
+}
+
+const weir_format *weir_port_format(const weir_port *port)
+{
+    static const weir_format none = { .rate = { 0, 1 } };
+    return port->ready || port->shut ? &port->format : &none;
+}
+
+weir_port_status weir_port_state(const weir_port *port)
+{
+    if (port->shut)
+        return WEIR_PORT_REMOVED;
+    if (!port->ready)
+        return WEIR_PORT_OPEN;
+    bool over = port->outlet.channel.ending || (port->removed && !port->node);
+    if (!over || (!port->is_input && cursor_backlog(&port->cursor)))
+        return WEIR_PORT_OPEN;
+    return port->removed ? WEIR_PORT_REMOVED : WEIR_PORT_ENDED;
+}
+
+int weir_port_descriptor(weir_port *port, weir_error *error)
+{
+    if (port->is_input) {
+        weir_error_set(error, WEIR_INVALID, "only a port that is pulled from has a descriptor");
+        return -1;
+    }
+    if (port->descriptor < 0 && (port->descriptor = eventfd(1, EFD_CLOEXEC | EFD_NONBLOCK)) < 0)
+        weir_error_set(error, WEIR_SYSTEM, "cannot make a descriptor: %m");
+    return port->descriptor;
+}
+
+bool weir_listen(weir_port *port, weir_listener *listener, void *user)
+{
+    node *n = port_enter(port);
+    bool accepted = n && port->ready && listener && !port->is_input && !port->listener;
+    if (accepted) {
+        port->user = user;
+        port->listener = listener;
+        ignore(port);
+        weir_stage_wake(n->stage, NULL);
+    }
+    port_leave(port);
+    return accepted;
+}

@@ -1,0 +1,232 @@
+/* Waking, claiming and fencing stages. */
+#include "engine/scheduler.h"
+
+#include <sys/eventfd.h>
+#include <urcu/urcu-memb.h>
+
+/* ThreadSanitizer cannot see the ordering that liburcu gets from membarrier(). */
+#ifdef __SANITIZE_THREAD__
+#include <sanitizer/tsan_interface.h>
+#define ORDER_BEFORE_GRACE_PERIOD(s) __tsan_release(s)
+#define ORDER_AFTER_GRACE_PERIOD(s) __tsan_acquire(s)
+#else
+#define ORDER_BEFORE_GRACE_PERIOD(s)
+#define ORDER_AFTER_GRACE_PERIOD(s)
+#endif
+
+static schedule *make_schedule(const schedule *old, size_t capacity)
+{
+    schedule *made = zeroed(sizeof *made + capacity * sizeof made->slots[0]);
+    if (made)
+        made->capacity = capacity;
+    for (size_t i = 0; made && old && i < old->capacity; i++)
+        RELAXED_STORE(made->slots[i], RELAXED_LOAD(old->slots[i]));
+    return made;
+}
+
+bool weir_scheduler_init(scheduler *s)
+{
+    s->schedule = make_schedule(NULL, 64);
+    s->bitmap = malloc(sizeof *s->bitmap * PRIORITIES * MAX_STAGES / 64);
+    return s->schedule && s->bitmap;
+}
+
+void weir_scheduler_free(scheduler *s)
+{
+    free(s->schedule);
+    free(s->bitmap);
+}
+
+void weir_scheduler_synchronize(scheduler *s)
+{
+    urcu_memb_synchronize_rcu();
+    ORDER_AFTER_GRACE_PERIOD(s);
+    while (atomic_load(&s->guests))
+        sched_yield();
+}
+
+bool weir_scheduler_enrol(scheduler *s, stage *st)
+{
+    schedule *table = s->schedule;
+    uint32_t slot = s->lowest_vacancy;
+    while (slot < table->capacity && RELAXED_LOAD(table->slots[slot]))
+        slot++;
+    if (slot == table->capacity) {
+        schedule *old = table;
+        if (slot == MAX_STAGES || !(table = make_schedule(old, 4 * old->capacity)))
+            return false;
+        s->schedule = table;
+        weir_scheduler_synchronize(s);
+        free(old);
+    }
+    if (slot / 64 == s->words) {
+        for (size_t priority = 0; priority < PRIORITIES; priority++)
+            RELAXED_STORE(s->bitmap[(size_t)slot / 64 * PRIORITIES + priority], 0);
+        s->words++;
+    }
+    st->slot = slot;
+    table->slots[slot] = st;
+    s->lowest_vacancy = slot + 1;
+    return true;
+}
+
+void weir_scheduler_withdraw(scheduler *s, stage *st)
+{
+    schedule *table = s->schedule;
+    table->slots[st->slot] = NULL;
+    s->lowest_vacancy = MIN(s->lowest_vacancy, st->slot);
+}
+
+void weir_scheduler_signal(scheduler *s)
+{
+    /* A worker counts itself here before its last look at `ready`, and we come after raising that:
+     * one of us sees the other. A worker that spins will pass the signal on if it has to. */
+    if (atomic_load(&s->sleepers) && !atomic_load(&s->spinners)) {
+        atomic_fetch_add(&s->epoch, 1);
+        wake_sleepers(&s->epoch, 1);
+    }
+}
+
+static void enqueue(stage *st, const runner *r)
+{
+    if (st->blocking) {
+        if (st->doorbell >= 0)
+            eventfd_write(st->doorbell, 1);
+        else
+            wake_sleepers(&st->state, INT_MAX);
+        return;
+    }
+    scheduler *s = st->scheduler;
+    int priority = RELAXED_LOAD(st->priority);
+    uint64_t bit = UINT64_C(1) << st->slot % 64;
+    if (!(atomic_fetch_or(&s->bitmap[st->slot / 64 * PRIORITIES + priority], bit) & bit))
+        atomic_fetch_add(&s->ready[priority], 1);
+    /* A worker may well take the stage itself next; it signals when it finds that it cannot. */
+    if (!r || r->role != WORKER)
+        weir_scheduler_signal(s);
+}
+
+static bool take(stage *st, uint32_t from)
+{
+    return atomic_compare_exchange_strong(&st->state, &from, STAGE_RUNNING);
+}
+
+bool weir_stage_claim(stage *st)
+{
+    return take(st, STAGE_WOKEN);
+}
+
+void weir_stage_wake(stage *st, runner *r)
+{
+    if (r && r->role == HOST && RELAXED_LOAD(st->hosted) && (take(st, 0) || weir_stage_claim(st))) {
+        st->next_claimed = r->claimed;
+        r->claimed = st;
+    } else if (!atomic_fetch_or(&st->state, STAGE_WOKEN)) {
+        enqueue(st, r);
+    }
+}
+
+static void release(stage *st, bool more, const runner *r)
+{
+    uint32_t old = RELAXED_LOAD(st->state), state;
+    do
+        state = (old & ~STAGE_RUNNING) | (more ? STAGE_WOKEN : 0);
+    while (!atomic_compare_exchange_weak(&st->state, &old, state));
+    if (state & STAGE_FENCED)
+        wake_sleepers(&st->state, INT_MAX);
+    else if (state == STAGE_WOKEN && !st->blocking)
+        enqueue(st, r);
+}
+
+static void begin_reading(scheduler *s, const runner *r)
+{
+    if (r->role == WORKER)
+        urcu_memb_read_lock();
+    else
+        atomic_fetch_add(&s->guests, 1);
+}
+
+static void end_reading(scheduler *s, const runner *r)
+{
+    ORDER_BEFORE_GRACE_PERIOD(s);
+    if (r->role == WORKER)
+        urcu_memb_read_unlock();
+    else
+        atomic_fetch_sub(&s->guests, 1);
+}
+
+void weir_stage_release(stage *st, bool more, runner *r)
+{
+    scheduler *s = st->scheduler;
+    begin_reading(s, r);
+    release(st, more, r);
+    end_reading(s, r);
+}
+
+/* Takes the first ready stage after the runner's last one, so that equals take turns. */
+static stage *claim_at(scheduler *s, runner *r, int priority)
+{
+    uint32_t words = atomic_load(&s->words), word = r->turn[priority] / 64;
+    uint64_t mask = ~UINT64_C(0) << r->turn[priority] % 64;
+    for (uint32_t i = 0; i <= words; i++, word++, mask = ~UINT64_C(0)) {
+        word = word < words ? word : 0;
+        _Atomic uint64_t *bits = &s->bitmap[word * PRIORITIES + priority];
+        for (uint64_t found; (found = RELAXED_LOAD(*bits) & mask);) {
+            uint64_t bit = found & -found;
+            if (!(atomic_fetch_and(bits, ~bit) & bit))
+                continue;
+            atomic_fetch_sub(&s->ready[priority], 1);
+            uint32_t slot = word * 64 + (uint32_t)__builtin_ctzll(bit);
+            r->turn[priority] = slot + 1;
+            stage *st = atomic_load(&atomic_load(&s->schedule)->slots[slot]);
+            if (st && weir_stage_claim(st))
+                return st;
+        }
+    }
+    return NULL;
+}
+
+stage *weir_scheduler_next(scheduler *s, runner *r, stage *previous, bool more)
+{
+    stage *st = NULL;
+    begin_reading(s, r);
+    if (previous)
+        release(previous, more, r);
+    for (int priority = scheduler_urgency(s); priority >= 0 && !st; priority--)
+        if (RELAXED_LOAD(s->ready[priority]) > 0)
+            st = claim_at(s, r, priority);
+    end_reading(s, r);
+    return st;
+}
+
+static void lift(stage *st, uint32_t bar)
+{
+    if (atomic_fetch_and(&st->state, ~bar) == (bar | STAGE_WOKEN))
+        enqueue(st, NULL);
+}
+
+void weir_stage_admit(stage *st)
+{
+    lift(st, STAGE_EARLY);
+}
+
+void weir_stages_unfence(const array *stages)
+{
+    FOR_EACH (stage, st, *stages)
+        lift(st, STAGE_FENCED);
+}
+
+stage *weir_stages_fence(const array *stages, int64_t deadline)
+{
+    for (size_t i = 0; i < stages->count; i++)
+        atomic_fetch_or(&((stage *)stages->items[i])->state, STAGE_FENCED);
+    for (size_t i = 0; i < stages->count; i++) {
+        stage *st = stages->items[i];
+        for (uint32_t state; (state = atomic_load(&st->state)) & STAGE_RUNNING;)
+            if (!sleep_on(&st->state, state, deadline)) {
+                weir_stages_unfence(stages);
+                return st;
+            }
+    }
+    return NULL;
+}

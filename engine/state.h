@@ -1,0 +1,190 @@
+/* An engine as its control threads see it. Everything here is under `lock`, unless it is atomic. */
+#ifndef ENGINE_STATE_H
+#define ENGINE_STATE_H
+
+#include "engine/files.h"
+#include "engine/node.h"
+#include "graph/operation.h"
+
+#include <weir/weir.h>
+
+/* The signal time that some sources share. Two become one when an edit joins their signals. */
+typedef struct timebase {
+    size_t references;
+    struct timebase *parent;
+    /* Working values, kept at the root. */
+    double cut, gate, reached;
+    uint64_t held_up;
+} timebase;
+
+/* The counters of one address, over all the nodes that have stood there. */
+typedef struct tally {
+    struct cds_list_head nodes;
+    uint64_t retired[COUNTERS];
+} tally;
+
+typedef struct {
+    weir_engine *engine;
+    pthread_t thread;
+    char *scratch;
+    bool running;
+} worker;
+
+/* Wakes the sources that go by the clock. It has a lock of its own, so that no edit delays it. */
+typedef struct {
+    pthread_mutex_t lock;
+    struct cds_list_head nodes;
+    bell bell;
+    pthread_t thread;
+    bool running;
+} pacer;
+
+typedef struct {
+    struct cds_list_head queue, subscribers;
+    size_t queued; /* with the one that is being delivered */
+    uint64_t posted_count;
+    struct subscriber *called; /* at this moment */
+    pthread_cond_t posted;
+    pthread_t thread;
+    bool running;
+} notifier;
+
+struct weir_engine {
+    commons commons;
+    weir_options options;
+    surroundings world;
+    _Atomic int64_t spin; /* nanoseconds that an idle worker looks for work before it sleeps */
+
+    pthread_mutex_t lock;
+    pthread_cond_t changed; /* an edit landed, a node ended, or notices were delivered */
+    graph graph;
+    file_ledger files;
+    struct cds_list_head stages, dead_stages, sources, chores, attachments;
+    size_t running, retiring; /* nodes that have not ended; those that an edit has retired */
+    size_t failures;
+    bool may_have_finished, finished, stopped;
+    int64_t finished_at;
+
+    struct cds_list_head waiting; /* timed edits, soonest first */
+    struct cds_list_head armed;   /* edits whose cuts are fixed, in that order */
+    struct cds_list_head history; /* landed and failed edits, oldest first */
+    size_t history_length;
+    _Atomic(weir_edit *) inbox; /* a stack of edits from listeners */
+    _Atomic uint64_t numbered;  /* edits */
+    _Atomic uint64_t taps;
+    uint64_t serial; /* armings */
+    bool regate;     /* the sources or the waiting edits have changed */
+    array endings;   /* weir_change: where a replay ends each source */
+    hoard ending_memory;
+    uint64_t retired_batches;
+
+    worker *workers;
+    size_t worker_count;
+    _Atomic uint32_t workers_ready;
+    _Atomic bool stepping; /* a host thread has `stepper` */
+    runner stepper;
+    pthread_t keeper;
+    bool has_keeper;
+    pacer pacer;
+    notifier notifier;
+};
+
+/* Whether this thread is inside a block or a listener, where it must not wait for the lock: the
+ * holder may be waiting for its stage. */
+extern _Thread_local bool weir_on_data_path __attribute__((tls_model("initial-exec")));
+
+static inline void lock(weir_engine *engine)
+{
+    pthread_mutex_lock(&engine->lock);
+}
+
+static inline void unlock(weir_engine *engine)
+{
+    pthread_mutex_unlock(&engine->lock);
+}
+
+/* Takes the lock for a call of the host's. */
+static inline bool admit(weir_engine *engine, weir_error *error)
+{
+    if (weir_on_data_path)
+        return weir_error_set(error, WEIR_CONFLICT, "this cannot be called from a listener");
+    lock(engine);
+    return true;
+}
+
+/* Waits for `changed`. False once the deadline has passed. */
+static inline bool await_change(weir_engine *engine, int64_t deadline)
+{
+    struct timespec until = timespec_at(deadline);
+    return !pthread_cond_clockwait(&engine->changed, &engine->lock, CLOCK_MONOTONIC, &until);
+}
+
+static inline timebase *root_of(timebase *t)
+{
+    while (t->parent)
+        t = t->parent;
+    return t;
+}
+
+/* parts.c: making and freeing the parts of the running graph. Each starts with one reference. */
+stage *weir_stage_make(weir_engine *engine, unsigned block_flags, weir_error *error);
+void weir_stage_drop(weir_engine *engine, stage *st);
+void weir_stages_bury(weir_engine *engine);
+node *weir_node_make(weir_engine *engine, const entry *e, stage *home, const node *predecessor,
+                     timebase *time, weir_error *error);
+void weir_node_drop(weir_engine *engine, node *n);
+version *weir_version_make(const node *n, instance *block);
+void weir_version_free(weir_engine *engine, version *v);
+/* Whether a block can take a node over, or needs a new one. */
+bool weir_node_suits(const node *n, const instance *block);
+void weir_outlet_free(outlet *o);
+void weir_timebase_join(timebase *a, timebase *b);
+void weir_timebase_drop(timebase *t);
+uint64_t weir_counter_read(const node *n, enum counter which);
+
+/* Adds a stage to a set that is to be fenced. weir_stages_disperse() empties the set. */
+bool weir_stages_gather(array *stages, stage *st);
+void weir_stages_disperse(weir_engine *engine, array *stages);
+
+/* threads.c */
+bool weir_thread_start(pthread_t *thread, const char *name, void *(*body)(void *), void *argument,
+                       weir_error *error);
+size_t weir_allowed_cores(void);
+bool weir_workers_start(weir_engine *engine, weir_error *error);
+void weir_workers_stop(weir_engine *engine);
+bool weir_io_thread_start(stage *st, weir_error *error);
+void weir_io_thread_stop(stage *st);
+/* [rt] Wakes a stage from the host's thread, and runs there whatever is in the host's pool. */
+void weir_host_run(stage *st, char *scratch);
+
+/* pacer.c. A `tick` of 0 takes the node off. */
+bool weir_pacer_start(weir_engine *engine, weir_error *error);
+void weir_pacer_set(weir_engine *engine, node *n, int64_t tick);
+void weir_pacer_stop(weir_engine *engine);
+
+/* keeper.c: the thread that arms, hurries and lands edits, and tidies up after them. */
+void *weir_keeper_main(void *engine);
+void weir_keeper_add_chore(weir_engine *engine, node *n);
+void weir_accept_inbox(weir_engine *engine);
+
+/* tidy.c: frees what the nodes with chores have left behind. Gives whether it must try again. */
+bool weir_tidy(weir_engine *engine);
+/* Frees every node, when no other thread is left. */
+void weir_tidy_all(weir_engine *engine);
+
+/* inspect.c: lists the entries of all streams, and of all blocks in order. */
+bool weir_graph_entries(const graph *g, array *streams, array *blocks, weir_error *error);
+
+/* notice.c */
+void weir_notify(weir_engine *engine, weir_notice notice);
+void weir_notifier_stop(weir_engine *engine);
+
+/* trial.c */
+extern const weir_block_type weir_compare_block;
+void weir_compare_begin(instance *compare, const node *live);
+
+/* variables.c: the settings of the engine itself, as the parameters of a type. */
+extern const weir_block_type weir_engine_settings;
+void weir_engine_configure(weir_engine *engine, const weir_setting *settings);
+
+#endif

@@ -1,0 +1,286 @@
+/* Parameters and counters, by name. */
+#include "engine/edit.h"
+
+#include <fnmatch.h>
+#include <stdio.h>
+
+typedef struct {
+    double spin;
+} engine_settings;
+
+static const weir_param engine_params[] = {
+    WEIR_NUMBER(engine_settings, spin, .initial = 20e-6, .max = 1, .unit = "s",
+                .doc = "how long an idle worker looks for work before it sleeps"),
+    { 0 },
+};
+
+const weir_block_type weir_engine_settings = { .name = "the engine",
+                                               .params = engine_params,
+                                               .flags = WEIR_SOURCE | WEIR_LIVE };
+
+void weir_engine_configure(weir_engine *engine, const weir_setting *settings)
+{
+    const weir_value *spin = weir_setting_find(settings, "spin");
+    if (spin)
+        engine->spin = (int64_t)((spin->kind ? spin->number : engine_params[0].initial) * SECOND);
+}
+
+typedef struct {
+    weir_variables variables;
+    hoard memory;
+} owned_variables;
+
+typedef struct {
+    weir_engine *engine;
+    const graph *graph;
+    const char *pattern;
+    bool exact;
+    const char *owner;
+    hoard memory;
+    array found;
+    weir_nearest nearest;
+} search;
+
+static void offer(search *s, const char *name, weir_variable variable)
+{
+    char full[2 * ADDRESS_SIZE];
+    snprintf(full, sizeof full, "%s.%s", s->owner, name);
+    if (s->exact ? strcmp(s->pattern, full) : fnmatch(s->pattern, full, 0)) {
+        if (s->exact && s->nearest.wrong)
+            weir_nearest_offer(&s->nearest, name);
+        return;
+    }
+    variable.name = weir_hoard_text(&s->memory, full);
+    variable.value = weir_hoard_value(&s->memory, variable.value);
+    variable.unit = weir_hoard_text(&s->memory, variable.unit);
+    variable.doc = weir_hoard_text(&s->memory, variable.doc ? variable.doc : "");
+    weir_variable *copy = weir_hoard_take(&s->memory, 1, sizeof *copy);
+    if (copy)
+        *copy = variable;
+    s->memory.failed |= !copy || !array_add(&s->found, copy);
+}
+
+static void offer_reading(search *s, const char *name, weir_value value, const char *unit,
+                          const char *doc)
+{
+    offer(s, name, (weir_variable){ .value = value, .unit = unit, .doc = doc });
+}
+
+static void offer_count(search *s, const char *name, uint64_t count, const char *doc)
+{
+    offer_reading(s, name, (weir_value){ WEIR_VALUE_COUNT, (double)count, count }, NULL, doc);
+}
+
+static void offer_params(search *s, const weir_block_type *type, const weir_setting *settings)
+{
+    const weir_param *param;
+    for (size_t i = 0; (param = weir_param_at(type, i)); i++) {
+        const weir_value *given = weir_setting_find(settings, param->name);
+        weir_variable variable = { .value = given ? *given : weir_param_default(param),
+                                   param->unit,
+                                   param->doc,
+                                   !(param->flags & WEIR_FIXED) };
+        if (strcmp(param->name, "name") != 0)
+            offer(s, param->name, variable);
+    }
+}
+
+static double busy_seconds(const node *n)
+{
+    return (double)weir_counter_read(n, COUNTER_BUSY) / SECOND;
+}
+
+/* Seconds of processing for each second of signal. */
+static double load_of(const node *n)
+{
+    uint64_t items = weir_counter_read(n, n->inputs ? COUNTER_READ : COUNTER_WRITTEN);
+    return items && !n->takes_events ? busy_seconds(n) / weir_time_of(n->rate, items) : 0;
+}
+
+static uint64_t queued_before(const node *n)
+{
+    const feed *f = n->inputs && !n->mourned ? n->latest->feeds[0] : NULL;
+    return f && f->outlet ? cursor_backlog(&f->cursor) : 0;
+}
+
+static void offer_block(search *s, const entry *e)
+{
+    static const char *const counters[][2] = {
+        [COUNTER_READ] = { "read", "items that came in" },
+        [COUNTER_WRITTEN] = { "written", "items that went out" },
+        [COUNTER_DROPPED] = { "dropped",
+                              "items lost in the queue before this block, or at a source" },
+        [COUNTER_MISSING] = { "missing",
+                              "items that reached this block as gaps, wherever they were lost" },
+        [COUNTER_INVALID] = { "invalid",
+                              "values that were not finite and were kept out of feedback" },
+    };
+    const node *n = e->runtime;
+    offer_params(s, weir_graph_type(s->graph, e->spec->type, NULL)->type, e->spec->settings);
+    for (enum counter i = 0; i < CAA_ARRAY_SIZE(counters); i++)
+        offer_count(s, counters[i][0], n ? weir_counter_read(n, i) : 0, counters[i][1]);
+    offer_count(s, "queued", n ? queued_before(n) : 0, "items that wait for this block");
+    offer_reading(s, "busy", weir_number(n ? busy_seconds(n) : 0), "s", "time spent processing");
+    offer_reading(s, "failed", weir_boolean(n && n->failed), NULL, "whether it has failed");
+}
+
+static double stream_load(const graph *g, const entry *stream, double *time)
+{
+    double load = 0;
+    FOR_EACH (spec, block, stream->dependants) {
+        const node *n = graph_find(g, block->address)->runtime;
+        load += n && !n->stage->blocking ? load_of(n) : 0;
+        if (n && !n->takes_events)
+            *time = MAX(*time, weir_time_of(n->rate, n->position));
+    }
+    return load;
+}
+
+static void offer_stream(search *s, const entry *e)
+{
+    const stage *home = e->runtime;
+    double time = 0, load = home ? stream_load(&s->engine->graph, e, &time) : 0;
+    offer_params(s, NULL, e->spec->settings);
+    offer_count(s, "dropped", home ? home->dropped : 0, "items lost in this stream");
+    offer_reading(s, "load", weir_number(load), "cores", "what it needs to keep up at its rate");
+    offer_reading(s, "time", weir_number(time), "s",
+                  "signal time that its foremost block has reached");
+}
+
+static void offer_engine(search *s)
+{
+    const weir_engine *engine = s->engine;
+    int64_t started = engine->commons.started,
+            until = engine->finished ? engine->finished_at : now();
+    uint64_t batches = engine->retired_batches;
+    double load = 0, time = 0;
+    const stage *st;
+    const entry *e;
+    cds_list_for_each_entry (st, &engine->stages, link)
+        batches += RELAXED_LOAD(st->batches);
+    if (!s->exact || !strcmp(s->pattern, "engine.load"))
+        cds_list_for_each_entry (e, &engine->graph.entries, link)
+            load += e->spec->type ? 0 : stream_load(&engine->graph, e, &time);
+
+    s->owner = "engine";
+    offer_params(s, &weir_engine_settings,
+                 (weir_setting[]){ { "spin", weir_number((double)engine->spin / SECOND) }, { 0 } });
+    offer_count(s, "workers", engine->worker_count, "threads that run blocks");
+    offer_reading(s, "isa", weir_text(weir_isa_name(engine->options.isa)), NULL,
+                  "instruction set of the kernels");
+    offer_reading(s, "seconds", weir_number(started ? (double)(until - started) / SECOND : 0), "s",
+                  "wall time from the start until now, or until the end");
+    offer_count(s, "batches", batches, "batches run");
+    offer_reading(s, "load", weir_number(load / (double)MAX(engine->worker_count, 1)), NULL,
+                  "share of all workers that keeping up needs");
+    offer_count(s, "lost", engine->commons.lost, "items lost, other than at taps that may drop");
+    offer_count(s, "failed", engine->failures, "blocks that have failed");
+}
+
+static void offer_entry(search *s, entry *e)
+{
+    /* A draft's copy of an entry may name a node that has gone since. */
+    const entry *real = graph_find(&s->engine->graph, e->key);
+    entry seen = *e;
+    seen.runtime = real && real->spec->birth == e->spec->birth ? real->runtime : NULL;
+    if (!e->spec->type && seen.runtime)
+        seen.dependants = real->dependants;
+    s->owner = e->key;
+    if (!spec_hidden(e->spec))
+        (e->spec->type ? offer_block : offer_stream)(s, &seen);
+}
+
+static bool look_everywhere(search *s, weir_error *error)
+{
+    array streams = { 0 }, blocks = { 0 };
+    bool listed = weir_graph_entries(s->graph, &streams, &blocks, error);
+    offer_engine(s);
+    FOR_EACH (entry, e, streams)
+        offer_entry(s, e);
+    FOR_EACH (entry, e, blocks)
+        offer_entry(s, e);
+    free(streams.items);
+    free(blocks.items);
+    return listed;
+}
+
+static bool look_up(search *s, weir_error *error)
+{
+    size_t literal = strcspn(s->pattern, "*?["), length = strcspn(s->pattern, ".");
+    s->exact = !s->pattern[literal];
+    if (literal <= length && !s->exact)
+        return look_everywhere(s, error);
+
+    char owner[ADDRESS_SIZE];
+    snprintf(owner, sizeof owner, "%.*s", (int)MIN(length, ADDRESS_SIZE), s->pattern);
+    s->nearest.wrong = s->pattern[length] ? s->pattern + length + 1 : NULL;
+    bool is_engine = !strcmp(owner, "engine");
+    entry *e = is_engine ? NULL : weir_graph_expect(s->graph, owner, s->exact ? error : NULL);
+    if (is_engine)
+        offer_engine(s);
+    else if (e)
+        offer_entry(s, e);
+    s->owner = NULL;
+    if (!s->exact || s->found.count || s->memory.failed)
+        return true;
+    if (!e && !is_engine)
+        return false;
+    if (!s->nearest.wrong)
+        return weir_error_set(error, WEIR_NOT_FOUND, "'%s' is not a variable; try '%s.*'", owner,
+                              owner);
+    weir_error_set(error, WEIR_NOT_FOUND, "%s has no variable '%.64s'", owner, s->nearest.wrong);
+    return weir_error_suggest(error, s->nearest.best);
+}
+
+static weir_variables *read_variables(weir_engine *engine, weir_edit *edit, const char *pattern,
+                                      weir_error *error)
+{
+    if (!admit(engine, error))
+        return NULL;
+    search s = { engine, edit ? weir_edit_draft(edit) : &engine->graph, pattern };
+    bool valid = look_up(&s, error);
+    unlock(engine);
+
+    owned_variables *result = weir_hoard_take(&s.memory, 1, sizeof *result);
+    weir_variable *variables = weir_hoard_take(&s.memory, s.found.count, sizeof *variables);
+    valid = valid && ((result && variables) || out_of_memory(error));
+    for (size_t i = 0; valid && i < s.found.count; i++)
+        variables[i] = *(weir_variable *)s.found.items[i];
+    free(s.found.items);
+    if (!valid) {
+        weir_hoard_free(&s.memory);
+        return NULL;
+    }
+    *result = (owned_variables){ { variables, s.found.count }, s.memory };
+    return &result->variables;
+}
+
+weir_variables *weir_variables_read(weir_engine *engine, const char *pattern, weir_error *error)
+{
+    return read_variables(engine, NULL, pattern, error);
+}
+
+weir_variables *weir_edit_get(weir_edit *edit, const char *variable, weir_error *error)
+{
+    return read_variables(edit->engine, edit, variable, error);
+}
+
+void weir_variables_free(weir_variables *variables)
+{
+    if (variables)
+        weir_hoard_free(&caa_container_of(variables, owned_variables, variables)->memory);
+}
+
+bool weir_get(weir_engine *engine, const char *variable, double *number, weir_error *error)
+{
+    weir_variables *found = weir_variables_read(engine, variable, error);
+    if (!found)
+        return false;
+    weir_value_kind kind = found->count == 1 ? found->variables[0].value.kind : WEIR_VALUE_NONE;
+    bool numeric =
+        kind == WEIR_VALUE_BOOLEAN || kind == WEIR_VALUE_NUMBER || kind == WEIR_VALUE_COUNT;
+    if (numeric)
+        *number = found->variables[0].value.number;
+    weir_variables_free(found);
+    return numeric || weir_error_set(error, WEIR_INVALID, "'%.160s' is not one number", variable);
+}
