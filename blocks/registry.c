@@ -5,7 +5,7 @@
 #define BUILTIN_TYPES(X) \
     X(siggen) X(discard) \
     X(raw_in) X(raw_out) X(wav_in) X(wav_out) X(csv_out) \
-    X(convert) X(gain) X(offset) X(select) X(add) X(magnitude) X(db) \
+    X(convert) X(gain) X(offset) X(select) X(add) X(multiply) X(magnitude) X(db) \
     X(fir) X(mean) X(ddc) X(resample) \
     X(iir) X(deemphasis) \
     X(fm_demod) X(psd) X(threshold)

@@ -4,12 +4,13 @@ if not cmocka.found()
   subdir_done()
 endif
 
-c_test_dependencies = [weir_static_dep, get_variable('verify_dep', disabler()), cmocka]
+c_test_dependencies = [weir_static_dep, verify_dep, cmocka]
 
 foreach name : [
   'blocks/test_ddc_oscillator',
   'blocks/test_every_block',
   'blocks/test_siggen_far',
+  'blocks/test_state_across_gaps',
   'console/test_client',
   'lua/test_script_host',
   'verify/test_bad_blocks',

@@ -76,6 +76,28 @@ static void add(float *out, const float *a, const float *b, size_t count)
     map(out, count, &(operands){ .in = a, .other = b }, plus_other, advance);
 }
 
+static void multiply_real(float *out, const float *a, const float *b, size_t count)
+{
+    map(out, count, &(operands){ .in = a, .other = b }, times_other, advance);
+}
+
+#define PART(lane, which) ((lane) / 2 * 2 + (which))
+/* The other part of each pair: from the first vector in even lanes, from the second in odd ones. */
+#define CROSSED(lane, unused) (((lane) ^ 1) + (lane) % 2 * LANES)
+
+INLINE vector product_of_pairs(vector a, vector b)
+{
+    vector turned = SHUFFLE(-a, a, CROSSED, 0); /* i times a */
+    return multiply_add(a, SHUFFLE(b, b, PART, 0), turned * SHUFFLE(b, b, PART, 1));
+}
+
+RESULT(complex_product, product_of_pairs(load(o->in + at), load(o->other + at)))
+
+static void multiply_complex(float *out, const float *a, const float *b, size_t count)
+{
+    map_groups(out, count, 2, &(operands){ .in = a, .other = b }, complex_product, advance);
+}
+
 INLINE vector absolute(vector v)
 {
     return (vector)((vector_int)v & INT32_MAX);
@@ -147,6 +169,7 @@ DEFINE_KERNELS(arithmetic) = {
     .multiply_pattern = multiply_pattern,
     .add_pattern = add_pattern,
     .add = add,
+    .multiply = { multiply_real, multiply_complex },
     .magnitude = { magnitude_real, magnitude_complex },
     .squared = { squared_real, squared_complex },
     .logarithm = { logarithm_real, logarithm_complex },

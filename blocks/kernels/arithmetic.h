@@ -17,6 +17,8 @@ typedef struct {
 
 typedef void pattern_kernel(float *out, const float *in, const number_pattern *pattern,
                             size_t count);
+/* `count` is of real numbers. */
+typedef void pair_kernel(float *out, const float *a, const float *b, size_t count);
 typedef void value_kernel(float *out, const float *in, size_t values);
 /* `per_decade` x log10 of the magnitude. */
 typedef void logarithm_kernel(float *out, const float *in, float per_decade, size_t values);
@@ -24,7 +26,7 @@ typedef void logarithm_kernel(float *out, const float *in, float per_decade, siz
 /* In each array the first kernel is for real values and the second for complex. */
 typedef struct {
     pattern_kernel *multiply_pattern, *add_pattern;
-    void (*add)(float *out, const float *a, const float *b, size_t count);
+    pair_kernel *add, *multiply[2];
     value_kernel *magnitude[2], *squared[2];
     logarithm_kernel *logarithm[2];
 } arithmetic_kernels;

@@ -13,11 +13,12 @@ typedef vector map_result(const void *state, size_t at);
 /* Moves `state` on by `count` results, at most MAP_STRIDE. */
 typedef void map_advance(void *state, size_t count);
 
-/* Writes `count` results. Both functions are inlined. A first short step aligns the stores, since
- * one that straddles two cache lines costs double. */
-INLINE void map(float *out, size_t count, void *state, map_result *result, map_advance *advance)
+/* Writes `count` results, never parting a `group` of them. Both functions are inlined. A first
+ * short step aligns the stores, since one that straddles two cache lines costs double. */
+INLINE void map_groups(float *out, size_t count, size_t group, void *state, map_result *result,
+                       map_advance *advance)
 {
-    size_t head = -(uintptr_t)out / sizeof(float) % LANES;
+    size_t head = -(uintptr_t)out / sizeof(float) % LANES / group * group;
     if (head && count >= MAP_STRIDE) {
         store_first(out, result(state, 0), head);
         advance(state, head);
@@ -39,6 +40,11 @@ INLINE void map(float *out, size_t count, void *state, map_result *result, map_a
         store(out + at, result(state, at));
     if (at < count)
         store_first(out + at, result(state, at), count - at);
+}
+
+INLINE void map(float *out, size_t count, void *state, map_result *result, map_advance *advance)
+{
+    map_groups(out, count, 1, state, result, advance);
 }
 
 #endif

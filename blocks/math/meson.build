@@ -4,7 +4,9 @@ block_sources += files(
   'db.c',
   'gain.c',
   'magnitude.c',
+  'multiply.c',
   'offset.c',
+  'pairwise.c',
   'per_channel.c',
   'select.c',
 )

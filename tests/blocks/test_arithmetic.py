@@ -1,4 +1,4 @@
-"""gain, offset, select, add, magnitude and db, against NumPy."""
+"""gain, offset, select, add, multiply, magnitude and db, against NumPy."""
 
 import numpy as np
 import pytest
@@ -9,11 +9,11 @@ KINDS = pytest.mark.parametrize("dtype", [np.float32, np.complex64])
 SPECTRA = ":psd{ size = 16 }"
 
 
-def with_second(weir, first, second, **options):
-    path = weir.directory / "sum"
+def with_second(weir, first, second, block="add", **options):
+    path = weir.directory / "out"
     path.unlink(missing_ok=True)
     weir.run(f'local other = {weir.source(second, stream="t")}\n'
-             f'{weir.source(first)}:add{{ with = other }}:raw_out{{ path = "sum" }}',
+             f'{weir.source(first)}:{block}{{ with = other }}:raw_out{{ path = "out" }}',
              *(f"--{name}={value}" for name, value in options.items()))
     return np.fromfile(path, np.result_type(first, second))
 
@@ -46,9 +46,11 @@ def test_select_reorders_and_repeats_without_converting(weir, dtype):
 
 @KINDS
 @pytest.mark.parametrize("first, second", [(3, 3), (2, 1), (1, 3), (37, 1)])
-def test_add_broadcasts_a_single_channel(weir, isa, dtype, first, second):
+def test_add_and_multiply_broadcast_a_single_channel(weir, isa, dtype, first, second):
     a, b = noise(1501, first, dtype), noise(1501, second, dtype, seed=1)
     assert_array_equal(with_second(weir, a, b, isa=isa), (a + b).ravel())
+    assert_allclose(with_second(weir, a, b, "multiply", isa=isa),
+                    (a.astype(np.complex128) * b).ravel(), rtol=2e-7)
 
 
 def test_add_mixes_real_with_complex_and_ends_with_the_shorter(weir):

@@ -43,6 +43,8 @@ static const example examples[] = {
     { "offset", "value=0.25", WEIR_CF32 },
     { "select", "channels={4,1,2,2}", WEIR_I16, 5 },
     { "add", "", WEIR_CF32, 3 },
+    { "multiply", "" },
+    { "multiply", "", WEIR_CF32, 3 },
     { "magnitude", "", WEIR_CF32, 3 },
     { "magnitude", "squared=true" },
     { "db", "", WEIR_CF32 },
