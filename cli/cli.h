@@ -12,5 +12,6 @@ enum {
 int weir_run_command(int argc, char **argv);
 int weir_check_command(int argc, char **argv);
 int weir_blocks_command(int argc, char **argv);
+int weir_verify_command(int argc, char **argv);
 
 #endif

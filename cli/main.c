@@ -20,6 +20,7 @@ static const command commands[] = {
     { "check", "validate scripts and print their graph", weir_check_command },
     { "console", "inspect and edit a running engine", weir_console_command },
     { "blocks", "list the block types, or describe one", weir_blocks_command },
+    { "verify", "check that a plugin's blocks keep the rules", weir_verify_command },
     { 0 },
 };
 

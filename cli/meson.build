@@ -13,6 +13,7 @@ cli_sources = files(
   'session.c',
   'signals.c',
   'summary.c',
+  'verify.c',
   'watch.c',
 )
 
@@ -20,7 +21,7 @@ cli_sources = files(
 weir_program = executable(
   'weir',
   cli_sources + cli_console_sources,
-  dependencies: [weir_static_dep] + cli_console_dependencies,
+  dependencies: [weir_static_dep, verify_dep] + cli_console_dependencies,
   gnu_symbol_visibility: 'hidden',
   export_dynamic: true,
   install: true,
