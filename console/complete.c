@@ -207,8 +207,11 @@ static void search_line(completion *search, char *line)
     const char *usage = command ? command->usage : "";
     weir_placeholder placeholder;
     for (size_t i = 0; weir_usage_next(&usage, &placeholder); i++) {
-        if (!placeholder.keyed && (search->words[i] = weir_word_next(&line)))
+        const char *word = placeholder.keyed ? NULL : weir_word_next(&line);
+        if (word) {
+            search->words[i] = word;
             continue;
+        }
         offer_placeholder(search, &placeholder);
         if (!placeholder.keyed)
             return;
