@@ -234,7 +234,7 @@ INLINE void run_spans(const size_t signals, const reals *restrict w, reals *rest
     past[X1] = x1, past[X2] = x2, past[Y1] = y1, past[Y2] = y2;
 }
 
-/* Writes whole vectors, so it leaves finite values after the `count` that it copies. */
+/* Writes up to a vector of finite values after the `count` that it copies. */
 INLINE size_t admit_all(const weir_cascade *cascade, real *to, const float *from, size_t count)
 {
     guard g = guard_for(cascade);
@@ -261,6 +261,7 @@ static size_t run_along(weir_cascade *cascade, float *out, const float *in, size
     for (size_t done = 0; done < scalars; done += most) {
         size_t fresh = smaller(most, scalars - done), total = state->waiting + fresh;
         real *signal = (real *)tile + state->waiting;
+        tile[total / WIDTH] = repeat(0); /* a weight of zero does not silence a stale NaN */
         tile[0] = state->inputs;
         refused += admit_all(cascade, signal, in + done, fresh);
         state->waiting = total % WIDTH;
