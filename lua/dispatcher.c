@@ -23,6 +23,7 @@ typedef struct tap {
     struct tap *next;
     weir_port *port;
     int descriptor;
+    bool wanted;
     char address[];
 } tap;
 
@@ -98,20 +99,10 @@ static double run_timers(weir_dispatcher *d)
     return isinf(next) ? next : next - now;
 }
 
-static bool is_wanted(const weir_interpreter *interpreter, const tap *t)
-{
-    for (size_t i = 0; i < interpreter->handler_count; i++)
-        if (listens(&interpreter->handlers[i], t->address))
-            return true;
-    return false;
-}
-
-/* Closes every tap if `interpreter` is NULL. */
-static void close_unwanted_taps(weir_dispatcher *d, const weir_interpreter *interpreter)
+static void close_unwanted_taps(weir_dispatcher *d)
 {
     for (tap **link = &d->taps, *t; (t = *link);) {
-        if (interpreter && is_wanted(interpreter, t) &&
-            weir_port_state(t->port) == WEIR_PORT_OPEN) {
+        if (t->wanted && !d->closing && weir_port_state(t->port) != WEIR_PORT_REMOVED) {
             link = &t->next;
             continue;
         }
@@ -132,7 +123,8 @@ static size_t list_descriptors(const weir_dispatcher *d, struct pollfd **watched
     size_t count = 0;
     list[count++] = (struct pollfd){ d->wake, POLLIN };
     for (const tap *t = d->taps; t; t = t->next)
-        list[count++] = (struct pollfd){ t->descriptor, POLLIN };
+        if (weir_port_state(t->port) != WEIR_PORT_ENDED)
+            list[count++] = (struct pollfd){ t->descriptor, POLLIN };
     return count;
 }
 
@@ -146,8 +138,7 @@ static void *dispatch(void *data)
         eventfd_read(d->wake, &ignored);
         bool busy = deliver_all_events(d);
         double seconds = d->ended ? INFINITY : run_timers(d);
-        if (!busy)
-            close_unwanted_taps(d, d->runtime->interpreter);
+        close_unwanted_taps(d);
         size_t count = list_descriptors(d, &watched);
         weir_runtime_leave(d->runtime);
         if (!count)
@@ -186,48 +177,56 @@ static void handle_notice(void *user, const weir_notice *notice)
     weir_runtime_leave(d->runtime);
 }
 
-static bool open_tap(weir_dispatcher *d, const weir_handler *handler, weir_error *error)
+bool weir_dispatcher_needs_tap(const weir_runtime *runtime, const weir_handler *handler)
 {
-    for (const tap *t = d->taps; t; t = t->next)
-        if (strcmp(t->address, handler->address) == 0 && weir_port_state(t->port) == WEIR_PORT_OPEN)
-            return true;
+    if (handler->kind != WEIR_ON_EVENT)
+        return false;
+    const char *address = handler->address;
+    const tap *t = runtime->dispatcher->taps;
+    while (t && (strcmp(t->address, address) != 0 || weir_port_state(t->port) == WEIR_PORT_REMOVED))
+        t = t->next;
+    return t == NULL;
+}
+
+bool weir_dispatcher_tap(weir_runtime *runtime, const weir_handler *handler, weir_edit *edit,
+                         weir_error *error)
+{
+    weir_dispatcher *d = runtime->dispatcher;
     size_t size = strlen(handler->address) + 1;
-    tap *t = malloc(sizeof(*t) + size);
+    tap *t = calloc(1, sizeof(*t) + size);
     if (!t)
         return weir_error_set(error, WEIR_NO_MEMORY, "out of memory");
     memcpy(t->address, handler->address, size);
-    t->port = weir_tap_open(d->runtime->engine, t->address, true, error);
-    if (t->port && weir_port_format(t->port)->type != WEIR_EVENT) {
-        weir_error_set(error, WEIR_INVALID, "%s gives no events", t->address);
-    } else if (t->port && (t->descriptor = weir_port_descriptor(t->port, error)) >= 0) {
-        t->next = d->taps;
-        d->taps = t;
-        d->tap_count++;
-        return true;
-    }
-    if (t->port)
+    t->port = weir_edit_tap(edit, t->address, WEIR_EVENT, handler->origin, error);
+    if (!t->port || (t->descriptor = weir_port_descriptor(t->port, error)) < 0) {
         weir_port_close(t->port);
-    free(t);
-    return weir_error_set(error, error->code, "%s: on: %s", handler->origin, error->message);
+        free(t);
+        return false;
+    }
+    t->next = d->taps;
+    d->taps = t;
+    d->tap_count++;
+    return true;
 }
 
-bool weir_dispatcher_update(weir_runtime *runtime, weir_error *error)
+void weir_dispatcher_update(weir_runtime *runtime)
 {
     weir_dispatcher *d = runtime->dispatcher;
     if (!d)
-        return true;
-    bool done = true;
+        return;
+    const weir_handler *handlers = runtime->interpreter->handlers;
+    size_t count = runtime->interpreter->handler_count;
     unsigned notices = 0;
-    for (size_t i = 0; i < runtime->interpreter->handler_count; i++) {
-        const weir_handler *handler = &runtime->interpreter->handlers[i];
-        if (handler->kind == WEIR_ON_NOTICE)
-            notices |= 1u << handler->notice;
-        if (handler->kind == WEIR_ON_EVENT && !handler->dropped && done)
-            done = open_tap(d, handler, error);
+    for (size_t i = 0; i < count; i++)
+        if (handlers[i].kind == WEIR_ON_NOTICE)
+            notices |= 1u << handlers[i].notice;
+    for (tap *t = d->taps; t; t = t->next) {
+        t->wanted = false;
+        for (size_t i = 0; i < count && !t->wanted; i++)
+            t->wanted = listens(&handlers[i], t->address);
     }
     atomic_store(&d->notices, notices);
     eventfd_write(d->wake, 1);
-    return done;
 }
 
 /* The thread takes none of the host's signals. */
@@ -276,7 +275,7 @@ void weir_dispatcher_close(weir_dispatcher *d)
     eventfd_write(d->wake, 1);
     weir_runtime_leave(d->runtime);
     pthread_join(d->thread, NULL);
-    close_unwanted_taps(d, NULL);
+    close_unwanted_taps(d);
     close(d->wake);
     free(d);
 }

@@ -120,6 +120,12 @@ const char *weir_lua_record(lua_State *L)
         weir_lua_raise(L, &error);
     run->recorded += !run->timed;
     o->made = weir_lua_keep_text(L, -1, made);
+    if (run->timed && run->timed != run->root && weir_makes_block(o->operation.verb)) {
+        int makers = weir_lua_table(L, WEIR_TABLE_MAKERS);
+        lua_pushlightuserdata(L, run->timed);
+        lua_setfield(L, makers, made);
+        lua_pop(L, 1);
+    }
     if (weir_runs_scripts(run) && !weir_interpreter_of(L)->replaying)
         remember(L, o);
     return o->made;
@@ -135,7 +141,8 @@ static weir_edit *follow(lua_State *L)
     weir_edit *edit = weir_edit_follow(root_edit(L), &error);
     if (!edit)
         weir_lua_raise(L, &error);
-    run->follows++;
+    if (run->follows++ == 0)
+        weir_lua_empty_tables(L, WEIR_TABLE_MAKERS, WEIR_TABLE_MAKERS);
     return edit;
 }
 

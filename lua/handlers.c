@@ -42,7 +42,8 @@ static int add_handler(lua_State *L, weir_handler handler)
     return 0;
 }
 
-void weir_handlers_truncate(weir_interpreter *interpreter, size_t count)
+/* All but the first `count`. */
+static void forget_handlers(weir_interpreter *interpreter, size_t count)
 {
     while (interpreter->handler_count > count)
         luaL_unref(interpreter->state, LUA_REGISTRYINDEX,
@@ -85,10 +86,26 @@ static int on(lua_State *L)
     return weir_lua_raise(L, &error);
 }
 
+/* The argument is a table from each source to the sample at which it ends. */
+static int stop_sources(lua_State *L)
+{
+    for (lua_pushnil(L); lua_next(L, 1); lua_pop(L, 1)) {
+        weir_error error;
+        if (lua_type(L, -2) != LUA_TSTRING || !lua_isinteger(L, -1) || lua_tointeger(L, -1) < 0)
+            return weir_lua_fail(L, "stop: expected { [source] = sample }");
+        if (!weir_edit_end(weir_lua_edit(L), lua_tostring(L, -2), (uint64_t)lua_tointeger(L, -1),
+                           &error))
+            return weir_lua_raise(L, &error);
+    }
+    return 0;
+}
+
 /* It takes effect after the run's edit, so that set() and then stop() do what they say. */
 static int stop(lua_State *L)
 {
     weir_run *run = weir_run_of(L);
+    if (run->kind == WEIR_RUN_LOAD && weir_interpreter_of(L)->replaying && lua_istable(L, 1))
+        return stop_sources(L);
     if (run->timed)
         return weir_lua_fail(L, "stop() cannot be timed; give the source `seconds`, or remove it");
     run->stop |= !run->muted;
@@ -100,6 +117,59 @@ void weir_lua_open_handlers(lua_State *L)
     lua_register(L, "every", every);
     lua_register(L, "on", on);
     lua_register(L, "stop", stop);
+}
+
+/* A tap lands with the edit that adds its block, so it misses nothing. A replay may stop before
+ * that edit. */
+static void tap_block(lua_State *L, const weir_handler *handler)
+{
+    weir_interpreter *interpreter = weir_interpreter_of(L);
+    lua_getfield(L, weir_lua_table(L, WEIR_TABLE_MAKERS), handler->address);
+    weir_edit *maker = interpreter->run->follows ? lua_touserdata(L, -1) : NULL;
+    lua_pop(L, 2);
+    weir_error error;
+    if (!weir_dispatcher_tap(interpreter->runtime, handler, weir_lua_edit(L), &error) &&
+        !(maker && weir_dispatcher_tap(interpreter->runtime, handler, maker, &error)) &&
+        !(interpreter->replaying && error.code == WEIR_NOT_FOUND))
+        weir_lua_raise(L, &error);
+}
+
+typedef struct {
+    lua_CFunction body;
+    void *data;
+} task;
+
+static int run_and_tap(lua_State *L)
+{
+    const task *t = lua_touserdata(L, 1);
+    const weir_interpreter *interpreter = weir_interpreter_of(L);
+    size_t first = interpreter->handler_count;
+    lua_pushcfunction(L, t->body);
+    lua_pushlightuserdata(L, t->data);
+    lua_call(L, 1, 0);
+    for (size_t i = first; i < interpreter->handler_count; i++)
+        if (weir_dispatcher_needs_tap(interpreter->runtime, &interpreter->handlers[i]))
+            tap_block(L, &interpreter->handlers[i]);
+    return 0;
+}
+
+bool weir_run_to_commit(weir_runtime *runtime, weir_run *run, lua_CFunction body, void *data,
+                        uint64_t *number, weir_error *error)
+{
+    weir_interpreter *interpreter = runtime->interpreter;
+    size_t handlers = interpreter->handler_count;
+    bool done = weir_interpreter_run(interpreter, run, run_and_tap, &(task){ body, data }, error) &&
+                weir_run_commit(run, number, error);
+    bool added_handlers = interpreter->handler_count > handlers;
+    if (!done) {
+        weir_run_abort(run);
+        forget_handlers(interpreter, handlers);
+    }
+    if (added_handlers)
+        weir_dispatcher_update(runtime);
+    if (run->stop && (done || run->kind == WEIR_RUN_HANDLER))
+        weir_stop(runtime->engine);
+    return done;
 }
 
 typedef struct {
@@ -128,8 +198,6 @@ void weir_handler_call(weir_runtime *runtime, size_t index, const weir_setting *
     if (interpreter->handlers[index].dropped ||
         weir_run_to_commit(runtime, &run, call_function, &c, &number, &error))
         return;
-    if (run.stop)
-        weir_stop(runtime->engine);
 
     /* The call may have moved the array. */
     weir_handler *handler = &interpreter->handlers[index];

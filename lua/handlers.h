@@ -26,14 +26,19 @@ struct weir_handler {
 /* Calls handler number `index`, with a table of `fields` if they are not NULL. */
 void weir_handler_call(weir_runtime *runtime, size_t index, const weir_setting *fields);
 
-/* Forgets all handlers but the first `count`. */
-void weir_handlers_truncate(weir_interpreter *interpreter, size_t count);
-
 /* Starts the thread, unless it runs. */
 bool weir_dispatcher_start(weir_runtime *runtime, weir_error *error);
 
-/* Opens and closes taps, and arms timers, to suit the interpreter's handlers. */
-bool weir_dispatcher_update(weir_runtime *runtime, weir_error *error);
+/* Whether the handler waits for events that nothing brings yet. */
+bool weir_dispatcher_needs_tap(const weir_runtime *runtime, const weir_handler *handler);
+
+/* Makes a tap for the handler part of `edit`. weir_dispatcher_update() must follow, in this turn.
+ */
+bool weir_dispatcher_tap(weir_runtime *runtime, const weir_handler *handler, weir_edit *edit,
+                         weir_error *error);
+
+/* Says that the interpreter's handlers have changed. */
+void weir_dispatcher_update(weir_runtime *runtime);
 
 void weir_dispatcher_close(weir_dispatcher *dispatcher);
 

@@ -81,6 +81,7 @@ typedef enum {
     WEIR_TABLE_ARGUMENTS, /* name -> text */
     WEIR_TABLE_PARAMS,    /* name -> declaration, and a list of the declarations */
     WEIR_TABLE_KEPT,      /* a list of the userdata that C code points to */
+    WEIR_TABLE_MAKERS,    /* address -> the timed edit of this run that adds the block */
     WEIR_TABLE_ORIGINS,   /* in a sketch: name or address -> "file:line" */
     WEIR_TABLE_UNNAMED,   /* in a sketch: address -> true, if the script gave no name */
     WEIR_TABLE_ALIASES,   /* address in the sketch -> address in the live graph */

@@ -37,6 +37,20 @@ static bool write_edit(FILE *file, const void *data, weir_error *error)
     return true;
 }
 
+static bool write_stops(FILE *file, const void *data, weir_error *error)
+{
+    (void)error;
+    const weir_receipt *receipt = data;
+    fputs("\n-- The run was stopped.\nstop{\n", file);
+    for (size_t i = 0; i < receipt->change_count; i++) {
+        fputs("  ", file);
+        weir_write_key(file, receipt->changes[i].block);
+        fprintf(file, " = %" PRIu64 ",\n", receipt->changes[i].sample);
+    }
+    fputs("}\n", file);
+    return true;
+}
+
 static bool fail_to_write(journal *j)
 {
     return weir_error_set(&j->failure, WEIR_SYSTEM, "cannot write the journal %s: %s", j->path,
@@ -53,10 +67,11 @@ static void note(void *user, const weir_notice *notice)
 {
     journal *j = user;
     const weir_receipt *receipt = notice->receipt;
-    if (j->failure.code || notice->kind != WEIR_NOTICE_LANDED || receipt->edit == j->loading_edit ||
-        !(receipt->operation_count || receipt->change_count))
+    bool ended = notice->kind == WEIR_NOTICE_END;
+    if (j->failure.code || !receipt || !(receipt->operation_count || receipt->change_count) ||
+        (!ended && (notice->kind != WEIR_NOTICE_LANDED || receipt->edit == j->loading_edit)))
         return;
-    char *entry = weir_write_string(write_edit, receipt, &j->failure);
+    char *entry = weir_write_string(ended ? write_stops : write_edit, receipt, &j->failure);
     if (!entry || !append(j, entry))
         weir_announce(j->engine, WEIR_NOTICE_ERROR, j->failure.message);
     free(entry);

@@ -12,26 +12,6 @@
 /* An edit without a time lands in 100 ms; this is for an engine that is stuck. */
 #define LANDING_SECONDS 10.0
 
-bool weir_run_to_commit(weir_runtime *runtime, weir_run *run, lua_CFunction body, void *data,
-                        uint64_t *number, weir_error *error)
-{
-    weir_interpreter *interpreter = runtime->interpreter;
-    size_t handlers = interpreter->handler_count;
-    weir_error failure;
-    bool done =
-        weir_interpreter_run(interpreter, run, body, data, &failure) &&
-        weir_run_commit(run, number, &failure) &&
-        (interpreter->handler_count == handlers || weir_dispatcher_update(runtime, &failure));
-    if (!done) {
-        weir_run_abort(run);
-        weir_handlers_truncate(interpreter, handlers);
-        return weir_error_set(error, failure.code, "%s", failure.message);
-    }
-    if (run->stop)
-        weir_stop(runtime->engine);
-    return true;
-}
-
 /* A pipe can be read only once, so it is never taken for a journal. */
 static bool is_journal(const char *path)
 {

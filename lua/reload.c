@@ -14,7 +14,7 @@ typedef struct {
     weir_runtime *runtime;
     weir_interpreter *fresh;
     weir_graph *sketch, *live;
-    weir_receipt **waiting, **landed;
+    weir_receipt **waiting;
 
     const weir_graph *result; /* the sketch under its live names */
     weir_graph start;         /* what `result` is compared with */
@@ -137,13 +137,27 @@ static bool record_plugins(reload *r, weir_error *error)
     return true;
 }
 
+static bool record_taps(reload *r, weir_error *error)
+{
+    for (size_t i = 0; i < r->fresh->handler_count; i++) {
+        const weir_handler *handler = &r->fresh->handlers[i];
+        if (!weir_dispatcher_needs_tap(r->runtime, handler))
+            continue;
+        r->changes++;
+        if (!weir_dispatcher_tap(r->runtime, handler, r->edit, error))
+            return false;
+    }
+    return true;
+}
+
 static bool try_commit(reload *r, weir_error *error)
 {
     r->changes = 0;
     r->edit = weir_edit_begin(r->runtime->engine, error);
     bool done = r->edit && record_plugins(r, error) &&
                 weir_graph_difference(&r->start, r->result, record, r, error) &&
-                record_trials(r, error) && weir_schedule_record(r->fresh->timed, r->edit, error);
+                record_trials(r, error) && weir_schedule_record(r->fresh, r->edit, error) &&
+                record_taps(r, error);
     r->changes += weir_schedule_next(r->fresh->timed) != NULL;
     if (done && r->changes)
         return (r->number = weir_edit_commit(r->edit, error)) != 0;
@@ -152,7 +166,7 @@ static bool try_commit(reload *r, weir_error *error)
     return done;
 }
 
-/* Only the engine knows which times have passed: it refuses them as a conflict. */
+/* A time can pass while the reload is being prepared. The engine calls that a conflict. */
 static bool skip_past_edit(reload *r, const weir_error *error)
 {
     weir_timed_edit *next =
@@ -168,8 +182,7 @@ static int apply_difference(lua_State *L)
     weir_engine *engine = r->runtime->engine;
     weir_error error;
     if (!(r->live = weir_graph_copy(engine, &error)) ||
-        !(r->waiting = weir_edits_waiting(engine, &error)) ||
-        !(r->landed = weir_edits_landed(engine, &error)))
+        !(r->waiting = weir_edits_waiting(engine, &error)))
         return weir_lua_raise(L, &error);
     r->result = weir_lua_match(L, r->sketch, r->runtime->result, r->live);
     indexes in = { .previous = weir_lua_index_graph(L, r->runtime->result) };
@@ -178,7 +191,7 @@ static int apply_difference(lua_State *L)
     choose_streams(L, r, &in);
     choose_blocks(L, r, &in);
     const weir_interpreter *old = r->runtime->interpreter;
-    weir_schedule_compare(L, old->timed, r->fresh->timed, r->waiting, r->landed);
+    weir_schedule_compare(L, old->timed, r->fresh->timed, r->waiting);
     const char *plugin;
     for (size_t i = 0; (plugin = weir_interpreter_path(old, WEIR_TABLE_PLUGINS, i)); i++)
         weir_lua_note_path(L, WEIR_TABLE_PLUGINS, plugin);
@@ -189,7 +202,7 @@ static int apply_difference(lua_State *L)
         done = skip_past_edit(r, &error);
     if (done)
         return 0;
-    weir_schedule_restore(engine, old->timed);
+    weir_schedule_restore(old);
     return weir_lua_raise(L, &error);
 }
 
@@ -221,10 +234,8 @@ static void take_over(reload *r)
     r->fresh = old;
     r->sketch = old_sketch;
 
-    weir_error error;
-    if (!weir_dispatcher_update(runtime, &error))
-        weir_announce(runtime->engine, WEIR_NOTICE_ERROR, error.message);
     if (r->passed_over) {
+        weir_error error;
         weir_error_set(&error, WEIR_NOT_FOUND,
                        "the script changes %s, which was removed while running and stays so",
                        r->passed_over);
@@ -250,6 +261,7 @@ static bool reload_scripts(reload *r, weir_error *error)
     weir_note_files(runtime, r->fresh, !done);
     if (done)
         take_over(r);
+    weir_dispatcher_update(runtime);
     if (done && run.stop)
         weir_stop(runtime->engine);
     return done;
@@ -266,7 +278,6 @@ bool weir_reload(weir_engine *engine, uint64_t *edit, weir_error *error)
     weir_graph_free(r.sketch);
     weir_graph_free(r.live);
     weir_receipts_free(r.waiting);
-    weir_receipts_free(r.landed);
     if (edit)
         *edit = r.number;
     return done;

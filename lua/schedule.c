@@ -2,7 +2,10 @@
 #include "lua/schedule.h"
 
 #include <math.h>
+#include <string.h>
 
+#include "lua/handlers.h"
+#include "lua/language.h"
 #include "lua/match.h"
 
 /* Adds `step` to the count under `key` in the table on top of the stack, and returns the sum. */
@@ -37,17 +40,34 @@ static double first_difference(lua_State *L, weir_timed_edit *const schedules[2]
     return time;
 }
 
-void weir_schedule_compare(lua_State *L, weir_timed_edit *old, weir_timed_edit *fresh,
-                           weir_receipt *const *waiting, weir_receipt *const *landed)
+static bool has_reached(weir_engine *engine, const char *point, double time)
 {
-    double changed = first_difference(L, (weir_timed_edit *[]){ old, fresh }), past = -1;
+    char variable[WEIR_MAX_NAME + sizeof(".time")];
+    snprintf(variable, sizeof(variable), "%.*s.time", (int)strcspn(point, "/"), point);
+    double reached;
+    return weir_get(engine, variable, &reached, NULL) && reached > time;
+}
+
+static bool is_past(weir_engine *engine, const weir_timed_edit *timed)
+{
+    for (const weir_lua_operation *o = timed->first; o; o = o->next) {
+        const weir_value *tapped = weir_setting_find(o->settings, "from");
+        if (has_reached(engine, o->operation.target, timed->at) ||
+            (tapped && tapped->text && has_reached(engine, tapped->text, timed->at)))
+            return true;
+    }
+    return false;
+}
+
+void weir_schedule_compare(lua_State *L, weir_timed_edit *old, weir_timed_edit *fresh,
+                           weir_receipt *const *waiting)
+{
+    double changed = first_difference(L, (weir_timed_edit *[]){ old, fresh });
     lua_newtable(L);
     for (; *waiting; waiting++)
         tally(L, (*waiting)->edit, 1);
     for (weir_timed_edit *timed = old; timed; timed = timed->next)
         timed->due = timed->at >= changed && tally(L, timed->number, 0);
-    for (; *landed; landed++)
-        past = fmax(past, (*landed)->at);
 
     /* An edit before the first difference is the same in both lists, and keeps its number. */
     lua_newtable(L);
@@ -56,7 +76,8 @@ void weir_schedule_compare(lua_State *L, weir_timed_edit *old, weir_timed_edit *
         lua_rawseti(L, -2, (lua_Integer)timed_hash(timed));
     }
     for (weir_timed_edit *timed = fresh; timed; timed = timed->next) {
-        timed->due = timed->at >= changed && timed->at > past;
+        timed->due =
+            timed->at >= changed && !is_past(weir_interpreter_of(L)->runtime->engine, timed);
         timed->number = timed->at < changed ? (uint64_t)tally(L, timed_hash(timed), 0) : 0;
     }
     lua_pop(L, 2);
@@ -71,18 +92,25 @@ weir_timed_edit *weir_schedule_next(weir_timed_edit *list)
     return earliest;
 }
 
-static bool record_one(const weir_timed_edit *timed, weir_edit *edit, weir_error *error)
+static bool record_one(const weir_interpreter *interpreter, const weir_timed_edit *timed,
+                       weir_edit *edit, weir_error *error)
 {
     bool done = edit && weir_edit_at(edit, timed->at, timed->origin, error);
-    for (const weir_lua_operation *o = timed->first; done && o; o = o->next)
+    for (const weir_lua_operation *o = timed->first; done && o; o = o->next) {
         done = weir_edit_record(edit, &o->operation, error) != NULL;
+        size_t count = weir_makes_block(o->operation.verb) ? interpreter->handler_count : 0;
+        for (const weir_handler *h = interpreter->handlers; done && count--; h++)
+            if (weir_dispatcher_needs_tap(interpreter->runtime, h) &&
+                strcmp(h->address, o->made) == 0)
+                done = weir_dispatcher_tap(interpreter->runtime, h, edit, error);
+    }
     return done;
 }
 
-bool weir_schedule_record(const weir_timed_edit *list, weir_edit *edit, weir_error *error)
+bool weir_schedule_record(const weir_interpreter *interpreter, weir_edit *edit, weir_error *error)
 {
-    for (; list; list = list->next)
-        if (list->due && !record_one(list, weir_edit_follow(edit, error), error))
+    for (const weir_timed_edit *timed = interpreter->timed; timed; timed = timed->next)
+        if (timed->due && !record_one(interpreter, timed, weir_edit_follow(edit, error), error))
             return false;
     return true;
 }
@@ -113,8 +141,10 @@ bool weir_schedule_withdraw(weir_engine *engine, weir_timed_edit *list,
     return true;
 }
 
-void weir_schedule_restore(weir_engine *engine, weir_timed_edit *list)
+void weir_schedule_restore(const weir_interpreter *interpreter)
 {
+    weir_engine *engine = interpreter->runtime->engine;
+    weir_timed_edit *list = interpreter->timed;
     for (weir_timed_edit *timed = list; timed; timed = timed->next)
         timed->due &= timed->number == 0;
     if (!weir_schedule_next(list))
@@ -122,7 +152,7 @@ void weir_schedule_restore(weir_engine *engine, weir_timed_edit *list)
     weir_error error;
     uint64_t number = 0;
     weir_edit *edit = weir_edit_begin(engine, &error);
-    if (edit && weir_schedule_record(list, edit, &error))
+    if (edit && weir_schedule_record(interpreter, edit, &error))
         number = weir_edit_commit(edit, &error);
     else if (edit)
         weir_edit_abort(edit);

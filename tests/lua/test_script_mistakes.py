@@ -25,7 +25,7 @@ def assert_refused(weir, result, line, words):
     ('set("rate", 1)', "no variable"),
     ('on("ends", print)', "did you mean 'end'"),
     ('on("s/sigen", print)', "did you mean 's/siggen'"),
-    ('on(source, print)', "events"),
+    ('on(source, print)', "not event"),
     ('source:gain{ factor = "two" }', "must be a"),
     ("source:gain{ factor = 0/0 }", "NaN"),
     ("source:gain{ factor = print }", "factor cannot be a function"),
