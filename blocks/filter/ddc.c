@@ -5,7 +5,6 @@
  * from a table of turns in between. */
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/param.h>
 
 #include "blocks/filter/convolver.h"
@@ -38,8 +37,7 @@ typedef struct {
     oscillator *oscillators;     /* for each value of an item */
     float *turns;
 
-    uint64_t cut, cut_output;
-    double retuned_to; /* NaN unless this instance took over from another centre */
+    weir_batch *cut; /* valid from start() to the adopt() that follows it */
 } ddc;
 
 static const weir_param params[] = {
@@ -127,7 +125,6 @@ static bool prepare(void *self, weir_setup *setup)
     ddc *d = self;
     setup->in[0].type = setup->out.type = WEIR_CF32;
     d->kernels = KERNELS(mixer, setup->isa);
-    d->retuned_to = NAN;
     if (!prepare_oscillators(d, setup) || !prepare_filter(d, setup))
         return false;
 
@@ -143,8 +140,7 @@ static bool prepare(void *self, weir_setup *setup)
 static void start(void *self, weir_batch *batch)
 {
     ddc *d = self;
-    d->cut = batch->first;
-    d->cut_output = howmany(d->cut, (uint64_t)d->decimate);
+    d->cut = batch;
 }
 
 /* The new oscillators agree with the old ones at the cut. */
@@ -152,13 +148,13 @@ static void adopt(void *self, void *previous)
 {
     ddc *d = self;
     const ddc *old = previous;
-    if (old->cut_output == d->cut_output)
-        d->retuned_to = old->retuned_to; /* it had no output to mark */
-    for (size_t i = d->values; i--;) {
-        const oscillator *from = &old->oscillators[i];
-        d->oscillators[i].phase = from->phase + (from->step - d->oscillators[i].step) * d->cut;
-        if (from->step != d->oscillators[i].step)
-            d->retuned_to = center_of(d, i);
+    bool retuned = false;
+    for (size_t i = 0; i < d->values; i++) {
+        uint64_t slower = old->oscillators[i].step - d->oscillators[i].step;
+        d->oscillators[i].phase = old->oscillators[i].phase + slower * d->cut->first;
+        if (slower && !retuned)
+            weir_add_mark(d->cut, d->cut->first_output, "retune", center_of(d, i));
+        retuned |= slower != 0;
     }
 }
 
@@ -200,8 +196,6 @@ static size_t process(void *self, weir_batch *batch)
         piece.first_output += piece.outputs;
         piece.out = (float *)piece.out + piece.outputs * width;
     }
-    if (!isnan(d->retuned_to) && batch->outputs && batch->first_output == d->cut_output)
-        weir_add_mark(batch, d->cut_output, "retune", d->retuned_to);
     return batch->outputs;
 }
 

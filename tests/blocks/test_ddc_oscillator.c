@@ -30,7 +30,10 @@ static bool prepare_ones(void *self, weir_setup *setup)
 static size_t give_ones(void *self, weir_batch *batch)
 {
     size_t *given = self, count = 0;
-    batch->lost = *given ? 0 : GAP;
+    if (batch->first == 0) {
+        batch->lost = GAP;
+        return 0;
+    }
     for (; count < batch->outputs && *given < ITEMS; count++, ++*given)
         ((float complex *)batch->out)[count] = 1;
     batch->ended = *given == ITEMS;
