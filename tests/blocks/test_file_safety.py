@@ -108,6 +108,28 @@ def test_a_closed_pipe_ends_an_endless_run_with_a_message(weir, sink):
     assert "standard output: Broken pipe" in result.stderr
 
 
+def test_a_file_keeps_time_across_a_gap(weir, sink):
+    values = np.arange(400_000) % 100 + 1
+    values.astype(np.uint8).tofile(weir.directory / "in")
+    process = weir.start(f'''
+        local s = stream("s"):raw_in{{ path = "in", type = "u8", rate = 2e6, pace = true }}
+        s:raw_out{{ path = "whole" }}
+        stream("stuck", {{ from = s, buffer = 0.01 }}):{sink}{{ path = "-" }}''')
+    whole = weir.directory / "whole"
+    wait_until(lambda: whole.exists() and whole.stat().st_size == len(values))
+    result = weir.finish(process, status=3)
+    lost = result.report["stuck.dropped"]
+    assert lost > 0
+    if sink == "csv_out":
+        times, kept = np.loadtxt(result.stdout.splitlines(), delimiter=",", skiprows=1).T
+        assert len(times) == len(values) - lost
+        assert np.array_equal(np.rint(128 * kept + 128), values[np.rint(times * 2e6).astype(int)])
+    else:
+        kept = np.frombuffer(result.data, np.uint8, offset=44 if sink == "wav_out" else 0)
+        assert np.count_nonzero(kept == 128) == lost
+        assert np.array_equal(kept[kept != 128], values[kept != 128])
+
+
 def test_memory_does_not_grow_with_the_input(weir, sink):
     process = weir.start(f'''stream("s"):raw_in{{ path = "-", rate = 1e6, channels = 8 }}
                              :fir{{ taps = {{ 1, 1 }} }}:{sink}{{ path = "/dev/null" }}''')

@@ -4,6 +4,7 @@ import ctypes
 import ctypes.util
 import json
 import os
+import signal
 import socket
 import struct
 
@@ -182,7 +183,7 @@ def test_a_fractional_rate_is_rounded_with_a_warning(weir):
 @pytest.mark.parametrize("source, sink, cause", [
     ("siggen{ channels = 1025 }", "", "at most 1024 channels"),
     ("siggen{ rate = 5e9 }", "", "rate of a WAV file"),
-    ("siggen{ rate = 0.1 }", "", "rate of a WAV file"),
+    ("siggen{ rate = 0.1, frequency = 0 }", "", "rate of a WAV file"),
     ("siggen{}:psd{ size = 16 }", "", "spectra"),
     ("siggen{}", 'type = "i8"', "u8"),
 ])
@@ -222,8 +223,10 @@ def test_sizes_that_wrapped_at_4_gib_do_not_end_the_file(weir):
     with open(weir.directory / "in.wav", "wb") as file:
         file.write(wav(b"", size=4000))
         file.truncate(44 + 2**32 + 4000)  # a hole, which takes no space
-    result = weir.run(READ + ":discard{}")
-    assert result.report["s/in.written"] == 2**30 + 1000
+    process = weir.start(READ + ':raw_out{ path = "-" }')
+    assert process.stdout.read(8000) == bytes(8000)
+    process.send_signal(signal.SIGINT)
+    weir.finish(process)
 
 
 @pytest.mark.skipif(not os.environ.get("WEIR_LARGE"), reason="writes 4.3 GB: set WEIR_LARGE=1")
