@@ -123,18 +123,15 @@ INLINE void first_pass(const source from, const weir_frame_plan *plan, const flo
 
 /* Within each group of lanes, the even runs of `run` lanes from one vector, then from the other.
  * Runs under four stay in groups of four, which makes every case one cheap instruction. */
-#define GROUP(run) ((run) < 4 ? 4 : LANES)
+#define GROUP(run) (4 + ((run) >= 4) * (LANES - 4))
 #define EVEN_RUNS(i, run)                                                          \
     ((i) % GROUP(run) / (GROUP(run) / 2) * LANES + (i) / GROUP(run) * GROUP(run) + \
      (i) % (GROUP(run) / 2) / (run)*2 * (run) + (i) % (run))
 #define ODD_RUNS(i, run) (EVEN_RUNS(i, run) + (run))
 #define RUNS(a, b, which, run) \
     ((row){ SHUFFLE((a).re, (b).re, which, run), SHUFFLE((a).im, (b).im, which, run) })
-#define SORT_RUNS(a, b, which, run)                      \
-    ((run) == 1           ? RUNS(a, b, which, 1)         \
-     : (run) == 2         ? RUNS(a, b, which, 2)         \
-     : (run) == LANES / 2 ? RUNS(a, b, which, LANES / 2) \
-                          : RUNS(a, b, which, LANES / 4))
+#define SORT_RUNS(run) \
+    r[i] = RUNS(a, b, EVEN_RUNS, run), r[i + distance] = RUNS(a, b, ODD_RUNS, run)
 
 /* Points that were `run` lanes apart come to be `distance` rows apart, in one lane. */
 INLINE void exchange(row *r, const size_t distance, const size_t run)
@@ -144,8 +141,15 @@ INLINE void exchange(row *r, const size_t distance, const size_t run)
         if (i & distance)
             continue;
         row a = r[i], b = r[i + distance];
-        r[i] = SORT_RUNS(a, b, EVEN_RUNS, run);
-        r[i + distance] = SORT_RUNS(a, b, ODD_RUNS, run);
+        /* A shuffle needs a literal pattern. */
+        if (run == 1)
+            SORT_RUNS(1);
+        else if (run == LANES / 2)
+            SORT_RUNS(LANES / 2);
+        else if (run == 2)
+            SORT_RUNS(2);
+        else
+            SORT_RUNS(LANES / 4);
     }
 }
 
