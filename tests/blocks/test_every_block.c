@@ -69,6 +69,9 @@ static const example examples[] = {
     { "psd", "size=100 db=true", WEIR_F32, 3 },
     { "threshold", "level=0.9" },
     { "threshold", "level=-0.5 release=0.5 holdoff=0.001 edge=falling", WEIR_F32, 19 },
+    { "lua", "code=x*channel+math.sin(time())", WEIR_CF32, 2 },
+    { "lua", "code=s={0};function\tprocess(a,b)s={s[1]/2+a*b};return\ts[1]end channels=1", WEIR_F32,
+      2 },
 };
 
 /* Types that cannot run between a source and a sink of the trial's own. */
@@ -179,7 +182,8 @@ int main(int argc, char **argv)
     static char names[COUNT(examples)][128];
     struct CMUnitTest tests[COUNT(examples) + 1] = { cmocka_unit_test(every_type_has_an_example) };
     for (size_t i = 0; i < COUNT(examples); i++) {
-        snprintf(names[i], sizeof *names, "%s %s", examples[i].type, examples[i].settings);
+        snprintf(names[i], sizeof *names, "%s{%s} on %s", examples[i].type, examples[i].settings,
+                 weir_type_name(examples[i].input ? examples[i].input : WEIR_F32));
         tests[i + 1] = (struct CMUnitTest){ names[i], passes_the_trial,
                                             .initial_state = (void *)&examples[i] };
     }

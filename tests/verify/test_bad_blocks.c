@@ -1,5 +1,4 @@
 /* Each check of the trial can fail: a block that copies its input is given one fault at a time. */
-#include <dirent.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,7 +17,6 @@ typedef enum {
     HANGS,
     DRIFTS,
     SEES_BATCHES,
-    SEES_THREADS,
     SEES_INSTRUCTION_SET,
     FORGETS,
     COUNTS_ITEMS,
@@ -54,7 +52,7 @@ static const struct bad_case {
     CASE(HANGS, RUNS, "still running after 1 s"),
     CASE(DRIFTS, RUNS, "in a second run"),
     CASE(SEES_BATCHES, BATCHES, "with batches of 1 item"),
-    CASE(SEES_THREADS, WORKERS, "with 2 workers"),
+    CASE(DRIFTS, WORKERS, "with 2 workers"),
     CASE(SEES_INSTRUCTION_SET, INSTRUCTION_SETS, "on baseline, the output differs"),
     CASE(FORGETS, SWAP, "after a swap"),
     CASE(COUNTS_ITEMS, GAPS, "with a gap"),
@@ -82,17 +80,6 @@ typedef struct {
     uint64_t seen;
 } copier;
 
-static float count_threads(void)
-{
-    float count = 0;
-    DIR *tasks = opendir("/proc/self/task");
-    while (tasks && readdir(tasks))
-        count++;
-    if (tasks)
-        closedir(tasks);
-    return count;
-}
-
 static bool prepare(void *self, weir_setup *setup)
 {
     static float instances;
@@ -100,7 +87,6 @@ static bool prepare(void *self, weir_setup *setup)
     if (chosen == REFUSES)
         return weir_refuse(setup, "not today");
     c->bias = chosen == DRIFTS                 ? instances++
-              : chosen == SEES_THREADS         ? count_threads()
               : chosen == SEES_INSTRUCTION_SET ? 0.001F * (float)setup->isa
                                                : 0;
     setup->scratch = sizeof(float);

@@ -74,7 +74,7 @@ def test_what_is_not_a_whole_plugin_is_refused(weir, build, tmp_path):
 
 
 def test_a_rebuilt_plugin_swaps_its_blocks_and_the_old_code_is_unloaded(weir, build, tmp_path):
-    plugin, rebuilt = build(), build("FACTOR=3", name="rebuilt.so")
+    plugin = build()
     output, errors = tmp_path / "out", tmp_path / "errors"
     script = ('plugin("scale.so")\n'
               'stream("s"):siggen{ wave = "square", frequency = 0, pace = true }'
@@ -82,12 +82,14 @@ def test_a_rebuilt_plugin_swaps_its_blocks_and_the_old_code_is_unloaded(weir, bu
     with errors.open("w") as stream:
         running = weir.start(script, "--socket", "socket", stderr=stream)
     wait_until(lambda: output.exists() and output.stat().st_size)
-    plugin.write_bytes(rebuilt.read_bytes())
-    weir.command("console", "--socket", "socket", "plugin", plugin)
-    wait_until(lambda: np.fromfile(output, "f4")[-1] == 3 and "unloaded 2" in errors.read_text())
-    assert "unloaded 3" not in errors.read_text()
+    for factor in 3, 4:
+        plugin.write_bytes(build(f"FACTOR={factor}", name="rebuilt.so").read_bytes())
+        weir.command("console", "--socket", "socket", "plugin", plugin)
+        wait_until(lambda: np.fromfile(output, "f4")[-1] == factor)
+    wait_until(lambda: "unloaded 3" in errors.read_text())
+    assert "unloaded 4" not in errors.read_text()
     running.terminate()
     weir.finish(running)
 
     values = np.fromfile(output, "f4")
-    assert values[0] == 2 and np.count_nonzero(np.diff(values)) == 1
+    assert values[0] == 2 and np.count_nonzero(np.diff(values)) == 2
