@@ -126,8 +126,8 @@ static void print_dot_node(const weir_block_info *block)
     printf("    \"%s\" [label=\"%s", block->address, block_name(block));
     if (strcmp(block_name(block), block->type->name) != 0)
         printf(": %s", block->type->name);
-    if (block_path(block)) {
-        char *path = printable(block_path(block));
+    if (path_setting(block->settings)) {
+        char *path = printable(path_setting(block->settings));
         fputs("\\n", stdout);
         print_dot_text(path);
         free(path);

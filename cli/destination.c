@@ -6,20 +6,23 @@
 
 #include <dirent.h>
 #include <errno.h>
-#include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+static char *directory_of(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return or_exit(slash ? strndup(path, (size_t)(slash + 1 - path)) : strdup("."));
+}
+
 /* 0, or the reason why not. */
 static int can_create(const char *path)
 {
-    if (path[strlen(path) - 1] == '/')
-        return EISDIR;
-    char *copy = or_exit(strdup(path));
-    int reason = access(dirname(copy), W_OK | X_OK) == 0 ? 0 : errno;
-    free(copy);
+    char *directory = directory_of(path);
+    int reason = access(directory, W_OK | X_OK) == 0 ? 0 : errno;
+    free(directory);
     return reason;
 }
 
@@ -42,25 +45,52 @@ bool destination_is_writable(const char *option, const char *path, bool may_repl
     return !reason;
 }
 
-static bool is_same_file(const struct stat *a, const struct stat *b)
+static bool is_same_file(const char *first, const char *second)
 {
-    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+    struct stat a, b;
+    return stat(first, &a) == 0 && stat(second, &b) == 0 && a.st_dev == b.st_dev &&
+           a.st_ino == b.st_ino;
 }
 
-static bool is_script(const struct stat *file, weir_engine *engine)
+/* Holds for files that are yet to be made, too. */
+static bool is_same_place(const char *first, const char *second)
+{
+    char *a = directory_of(first), *b = directory_of(second);
+    bool same = is_same_file(first, second) ||
+                (is_same_file(a, b) && strcmp(basename(first), basename(second)) == 0);
+    free(a);
+    free(b);
+    return same;
+}
+
+static bool is_script(const char *path, weir_engine *engine)
 {
     char **scripts = or_exit(weir_script_files(engine, NULL));
     bool found = false;
-    struct stat script;
-    for (char **path = scripts; *path && !found; path++)
-        found = stat(*path, &script) == 0 && is_same_file(file, &script);
+    for (char **script = scripts; *script && !found; script++)
+        found = is_same_file(path, *script);
     free(scripts);
+    return found;
+}
+
+/* A timed edit opens its files only when its time is near. */
+static bool is_planned(const char *path, weir_engine *engine)
+{
+    weir_receipt **edits = or_exit(weir_edits_waiting(engine, NULL));
+    bool found = false;
+    for (weir_receipt **edit = edits; *edit; edit++) {
+        for (size_t i = 0; i < (*edit)->operation_count && !found; i++) {
+            const char *planned = path_setting((*edit)->operations[i].settings);
+            found = planned && is_same_place(path, strcmp(planned, "-") ? planned : "/dev/stdout");
+        }
+    }
+    weir_receipts_free(edits);
     return found;
 }
 
 /* Descriptors show every data file, whichever block opened it and under whatever name. Standard
  * output and error count only where a block writes to them. */
-static bool is_data(const struct stat *file, weir_engine *engine)
+static bool is_open(const char *path, weir_engine *engine)
 {
     weir_graph *graph = or_exit(weir_graph_copy(engine, NULL));
     bool output_is_data = writes_standard_output(graph);
@@ -68,15 +98,13 @@ static bool is_data(const struct stat *file, weir_engine *engine)
 
     DIR *descriptors = opendir("/proc/self/fd");
     if (!descriptors)
-        return file->st_size > 0;
+        return access(path, F_OK) == 0;
     bool found = false;
     for (const struct dirent *entry; !found && (entry = readdir(descriptors));) {
         long descriptor = strtol(entry->d_name, NULL, 10);
         if (descriptor == STDERR_FILENO || (descriptor == STDOUT_FILENO && !output_is_data))
             continue;
-        struct stat other;
-        found = fstatat(dirfd(descriptors), entry->d_name, &other, 0) == 0 &&
-                is_same_file(file, &other);
+        found = is_same_file(path, phrase_of("/proc/self/fd/%ld", descriptor).text);
     }
     closedir(descriptors);
     return found;
@@ -85,11 +113,11 @@ static bool is_data(const struct stat *file, weir_engine *engine)
 bool destination_is_unused(const char *option, const char *path, weir_engine *engine)
 {
     struct stat file;
-    if (stat(path, &file) != 0 || S_ISCHR(file.st_mode))
+    if (stat(path, &file) == 0 && S_ISCHR(file.st_mode))
         return true;
-    if (is_script(&file, engine))
+    if (is_script(path, engine))
         say("%s: %s is a script of this run", option, path);
-    else if (is_data(&file, engine))
+    else if (is_open(path, engine) || is_planned(path, engine))
         say("%s: this run already reads or writes %s", option, path);
     else
         return true;

@@ -128,16 +128,16 @@ double counter(weir_engine *engine, const char *owner, const char *name)
     return weir_get(engine, variable, &value, NULL) ? value : 0;
 }
 
-const char *block_path(const weir_block_info *block)
+const char *path_setting(const weir_setting *settings)
 {
-    const weir_value *path = weir_setting_find(block->settings, "path");
+    const weir_value *path = weir_setting_find(settings, "path");
     return path && path->kind == WEIR_VALUE_TEXT ? path->text : NULL;
 }
 
 bool writes_standard_output(const weir_graph *graph)
 {
     for (size_t i = 0; i < graph->block_count; i++) {
-        const char *path = block_path(&graph->blocks[i]);
+        const char *path = path_setting(graph->blocks[i].settings);
         if (graph->blocks[i].type->flags & WEIR_SINK && path &&
             (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0))
             return true;

@@ -27,8 +27,8 @@ void session_close(session *);
 /* The variable `owner.name`, or 0 if there is none. */
 double counter(weir_engine *engine, const char *owner, const char *name);
 
-/* The block's `path` parameter, or NULL. */
-const char *block_path(const weir_block_info *block);
+/* The text of the setting `path`, or NULL. */
+const char *path_setting(const weir_setting *settings);
 
 bool writes_standard_output(const weir_graph *graph);
 

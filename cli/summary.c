@@ -26,7 +26,7 @@ static void print_headline(weir_engine *engine, const weir_graph *graph, bool st
         signal = fmax(signal, counter(engine, graph->streams[i].name, "time"));
     double speed = seconds > 0 ? signal / seconds : 0;
     weir_variables *isa = or_exit(weir_variables_read(engine, "engine.isa", NULL));
-    say("%s %s of signal in %s (%s x real time; %s, %s)", stopped ? "stopped after" : "finished",
+    say("%s %s of signal in %s: %sx real time, %s, %s", stopped ? "stopped after" : "finished",
         duration(signal).text, duration(seconds).text,
         speed < 100 ? phrase_of("%.3g", speed).text : grouped(round(speed)).text,
         counted(counter(engine, "engine", "workers"), "worker").text, isa->variables->value.text);
@@ -38,7 +38,7 @@ static void print_streams(weir_engine *engine, const weir_graph *graph)
     /* In: what a stream's first block gives or reads. Out: what reaches its sinks. */
     struct {
         double in, out;
-        bool begun;
+        bool begun, has_sink;
     } items[MOST_LINES] = { 0 };
     for (size_t i = 0; i < graph->block_count; i++) {
         const weir_block_info *block = &graph->blocks[i];
@@ -48,8 +48,10 @@ static void print_streams(weir_engine *engine, const weir_graph *graph)
         if (source || !items[block->stream].begun)
             items[block->stream].in += counter(engine, block->address, source ? "written" : "read");
         items[block->stream].begun = true;
-        if (block->type->flags & WEIR_SINK)
+        if (block->type->flags & WEIR_SINK) {
             items[block->stream].out += counter(engine, block->address, "read");
+            items[block->stream].has_sink = true;
+        }
     }
     table streams = { .layout = "lrrrrr" };
     table_head(&streams, "stream|signal|items in|items out|dropped|load");
@@ -58,7 +60,7 @@ static void print_streams(weir_engine *engine, const weir_graph *graph)
         table_add(&streams, "%s", name);
         table_add(&streams, "%s", duration(counter(engine, name, "time")).text);
         table_add(&streams, "%s", grouped(items[i].in).text);
-        table_add(&streams, "%s", grouped(items[i].out).text);
+        table_add(&streams, "%s", items[i].has_sink ? grouped(items[i].out).text : "-");
         table_add(&streams, "%s", grouped(counter(engine, name, "dropped")).text);
         table_add(&streams, "%.2f%%", 100 * counter(engine, name, "load"));
     }
@@ -68,27 +70,33 @@ static void print_streams(weir_engine *engine, const weir_graph *graph)
 
 static void print_files(weir_engine *engine, const weir_graph *graph)
 {
-    table files = { .layout = "l" };
+    table files = { .layout = "lrl" };
     size_t count = 0;
     for (size_t i = 0; i < graph->block_count; i++) {
         const weir_block_info *block = &graph->blocks[i];
-        const char *path = block_path(block);
+        const char *path = path_setting(block->settings);
         if (!path || !(block->type->flags & WEIR_SINK) ||
             counter(engine, block->address, "failed") > 0 || ++count > MOST_LINES)
             continue;
-        table_add(&files, "%s wrote %s to %s", block->address,
-                  counted(counter(engine, block->address, "read"), "item").text,
-                  strcmp(path, "-") == 0 ? "standard output" : path);
+        if (count == 1)
+            table_head(&files, "sink|items|file");
+        table_add(&files, "%s", block->address);
+        table_add(&files, "%s", grouped(counter(engine, block->address, "read")).text);
+        table_add(&files, "%s", strcmp(path, "-") == 0 ? "standard output" : path);
     }
+    if (count)
+        fputc('\n', stderr);
     table_print(&files, stderr);
     mention_rest(count, "more file");
 }
 
 void summarise(weir_engine *engine, const weir_graph *graph, bool stopped)
 {
-    print_headline(engine, graph, stopped);
-    if (graph->stream_count == 0)
+    if (graph->stream_count == 0) {
+        say("finished: there is no stream to run");
         return;
+    }
+    print_headline(engine, graph, stopped);
     print_streams(engine, graph);
     print_files(engine, graph);
 }

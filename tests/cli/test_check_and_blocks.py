@@ -30,7 +30,7 @@ def test_check_prints_formats_rates_and_delays_and_writes_nothing(weir, tmp_path
 
 def test_check_leaves_an_existing_output_alone(weir, tmp_path):
     (tmp_path / "out.raw").write_text("precious")
-    weir.check('stream("s"):siggen{}:raw_out{ path = "out.raw" }', "--overwrite")
+    weir.check('stream("s"):siggen{}:raw_out{ path = "out.raw", overwrite = true }')
     assert (tmp_path / "out.raw").read_text() == "precious"
 
 

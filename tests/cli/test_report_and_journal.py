@@ -70,6 +70,19 @@ def test_a_bad_path_is_refused_and_nothing_changes(weir, files, tmp_path, option
     assert files() == before
 
 
+@BOTH
+@pytest.mark.parametrize("path", ["later.in", "./later.out"])
+def test_the_files_of_a_timed_edit_are_kept_too(weir, files, tmp_path, option, path):
+    (tmp_path / "later.in").write_bytes(bytes(400))
+    (tmp_path / "later.lua").write_text("""
+        edit({ at = 0.2 }, function() set("s/raw_in.path", "later.in") end)
+        edit({ at = 0.5 }, function() set("s/raw_out.path", "later.out") end)""")
+    before = files()
+    result = weir.command("run", "copy.lua", "later.lua", option, path, "--overwrite", status=1)
+    assert f"already reads or writes {path}" in result.stderr
+    assert files() == before
+
+
 def test_report_and_journal_cannot_share_a_file(weir, files):
     before = files()
     weir.command("run", "copy.lua", "--report", "x", "--journal", "./x", "--overwrite", status=1)
@@ -90,4 +103,5 @@ def test_a_refused_run_creates_and_truncates_nothing(weir, files, tmp_path, exis
 
 @BOTH
 def test_a_full_disk_is_an_error(weir, files, option):
-    assert "No space left" in weir.command("run", "copy.lua", option, "/dev/full", status=1).stderr
+    result = weir.command("run", "copy.lua", option, "/dev/full", "--overwrite", status=1)
+    assert "No space left" in result.stderr

@@ -27,7 +27,7 @@ def test_the_summary_gives_counts_and_files(weir):
     assert "finished 1.5 s of signal" in result.stderr
     assert "1 worker, baseline" in result.stderr
     assert re.search(r"^  s +1.5 s +12,000 +3,000 +0 ", result.stderr, re.MULTILINE)
-    assert "s/raw_out wrote 3,000 items to out.f32" in result.stderr
+    assert re.search(r"s/raw_out +3,000 +out.f32", result.stderr)
     assert "\r" not in result.stderr
 
 
