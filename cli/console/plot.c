@@ -13,11 +13,14 @@ enum {
     DOTS_DOWN = 4,
     MOST_COLUMNS = 240,
     MOST_ROWS = 17,
-    MARGIN = 10,     /* columns for the labels of the vertical axis */
+    MARGIN = 11,     /* columns for the labels of the vertical axis */
     OTHER_LINES = 5, /* the title, the axis, its labels, the hint and the cursor */
     TICK_SPACING = 16,
+    MOST_STEPS = 7,
     DECIBEL_RANGE = 140, /* below this there is only the rounding of single precision */
 };
+
+static const double unseen = 0.05; /* an overshoot, in steps, that is not worth a further step */
 
 typedef struct {
     double low, high;
@@ -26,6 +29,7 @@ typedef struct {
 typedef struct {
     int columns, rows;
     range x, y;
+    double step; /* between the labels of `y` */
     bool coloured;
     unsigned char dots[MOST_ROWS][MOST_COLUMNS];
     unsigned char trace[MOST_ROWS][MOST_COLUMNS]; /* the last that drew in each cell */
@@ -53,16 +57,26 @@ static void include(range *span, double value)
     *span = (range){ fmin(span->low, value), fmax(span->high, value) };
 }
 
-/* Widens a range to round numbers, so that it holds still from frame to frame. */
-static range rounded(range span)
+/* Widens the vertical range to whole steps of a round size, so that it holds still from frame to
+ * frame. */
+static void choose_scale(canvas *self)
 {
+    range span = self->y;
     double size = fmax(fabs(span.low), fabs(span.high));
     if (span.high - span.low <= 1e-6 * size || size < 1e-300)
         span = size < 1e-300 ? (range){ -1, 1 } : (range){ span.low - size, span.high + size };
-    double least = (span.high - span.low) / 8, step = pow(10, floor(log10(least)));
+    double least = span.high / MOST_STEPS - span.low / MOST_STEPS;
+    double step = pow(10, floor(log10(least)));
     step *= least <= step ? 1 : least <= 2 * step ? 2 : least <= 5 * step ? 5 : 10;
-    /* An overshoot too small to see does not cost a whole step. */
-    return (range){ floor(span.low / step + 0.01) * step, ceil(span.high / step - 0.01) * step };
+    double low = floor(span.low / step + unseen), high = ceil(span.high / step - unseen);
+
+    /* Each label lies at the middle of its row, with the same number of rows between any two. */
+    double rows_per_step = (self->rows - 1) / (high - low);
+    rows_per_step = rows_per_step < 1 ? rows_per_step : floor(rows_per_step);
+    double spare = self->rows - 1 - (high - low) * rows_per_step, row = step / rows_per_step;
+    self->y.low = low * step - (floor(spare / 2) + 0.5) * row;
+    self->y.high = self->y.low + self->rows * row;
+    self->step = step;
 }
 
 /* Finds the ranges and the highest point's place. False if there is nothing to draw. */
@@ -130,10 +144,11 @@ static void draw_trace(canvas *self, const json_t *frame, const json_t *values, 
 
 static void print_row(FILE *out, const canvas *self, int row)
 {
-    int last = self->rows - 1;
-    bool labelled = row == 0 || row == last || 2 * row == last || (last % 8 == 0 && row % 4 == 0);
-    double level = (self->y.high * (last - row) + self->y.low * row) / last;
-    fprintf(out, "%*s%s", MARGIN, labelled ? phrase_of("%.4g ", level + 0.0).text : "",
+    double middle = self->y.high - (self->y.high - self->y.low) * (row + 0.5) / self->rows;
+    double level = round(middle / self->step) * self->step + 0.0; /* never minus zero */
+    int height = place(self->y, level, self->rows * DOTS_DOWN) / DOTS_DOWN;
+    bool labelled = height == self->rows - 1 - row;
+    fprintf(out, "%*s%s", MARGIN, labelled ? phrase_of("%.6g ", level).text : "",
             labelled ? "┤" : "│");
     int end = self->columns, pen = -1;
     while (end > 0 && !self->dots[row][end - 1])
@@ -175,7 +190,7 @@ static void print_axis(FILE *out, const canvas *self, bool frequencies)
         int length = (int)strlen(label.text);
         int end = MARGIN + 2 + (self->columns - 1) * tick / intervals +
                   (tick == intervals ? 0 : length / 2);
-        written += fprintf(out, "%*s", end - written, label.text);
+        written += fprintf(out, " %*s", end - written - 1, label.text);
     }
     fputc('\n', out);
 }
@@ -221,7 +236,9 @@ void render_plot(FILE *out, const json_t *frame)
 
     if (json_object_get(frame, "x"))
         include(&self.y, 0);
-    self.y = rounded(self.y);
+    if (!frequencies) /* the last item lasts a step too */
+        self.x.high += number_at(frame, "x_step");
+    choose_scale(&self);
     size_t trace = 0;
     const char *name;
     json_t *values;
