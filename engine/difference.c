@@ -247,6 +247,22 @@ static bool change_block(walk *w, const weir_block_info *before, const weir_bloc
     return done;
 }
 
+/* A stream's blocks follow its new "from". One that is still to read the old point goes back. */
+static bool keep_reading(walk *w, const weir_block_info *block)
+{
+    char stream[WEIR_MAX_NAME + 1];
+    stream_of(block->address, stream);
+    const entry *before = find(&w->from, stream), *after = find(&w->to, stream);
+    const weir_value *tapped = before ? weir_setting_find(before->stream->settings, "from") : NULL;
+    if (!tapped || !after || same_value(tapped, weir_setting_find(after->stream->settings, "from")))
+        return true;
+    for (const weir_setting *s = block->settings; s && s->name; s++)
+        if (same_value(&s->value, tapped) &&
+            !emit_set(w, block->address, (weir_setting[]){ *s, { 0 } }))
+            return false;
+    return true;
+}
+
 static bool make_and_change(walk *w)
 {
     const weir_graph *to = w->to.graph;
@@ -262,7 +278,8 @@ static bool make_and_change(walk *w)
     }
     for (size_t i = 0; i < to->block_count; i++) {
         const entry *before = find(&w->from, to->blocks[i].address);
-        if (before && !change_block(w, before->block, &to->blocks[i]))
+        if ((before && !change_block(w, before->block, &to->blocks[i])) ||
+            !keep_reading(w, &to->blocks[i]))
             return false;
     }
     return true;

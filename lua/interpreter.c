@@ -5,6 +5,7 @@
 #include <string.h>
 #include <time.h>
 
+#include "blocks/script/foreign.h"
 #include "lua/language.h"
 
 enum {
@@ -296,7 +297,6 @@ bool weir_interpreter_run(weir_interpreter *interpreter, weir_run *run, lua_CFun
 
 static int set_up(lua_State *L)
 {
-    luaL_checkversion(L);
     weir_lua_empty_tables(L, 0, WEIR_TABLE_COUNT - 1);
     weir_lua_open_library(L);
     weir_lua_open_params(L);
@@ -308,6 +308,8 @@ static int set_up(lua_State *L)
 
 weir_interpreter *weir_interpreter_open(weir_runtime *runtime, weir_error *error)
 {
+    if (!weir_lua_usable(error))
+        return NULL;
     weir_interpreter *interpreter = calloc(1, sizeof(*interpreter));
     lua_State *L = interpreter ? lua_newstate(allocate, interpreter) : NULL;
     if (!L) {

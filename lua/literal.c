@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "blocks/script/foreign.h"
 #include "lua/language.h"
 #include "lua/writer.h"
 
@@ -68,6 +69,8 @@ static weir_value *copy_value(const weir_value *value)
 
 weir_value *weir_value_parse(const char *text, weir_error *error)
 {
+    if (!weir_lua_usable(error))
+        return NULL;
     locale_t c_locale = newlocale(LC_ALL_MASK, "C", NULL);
     lua_State *L = c_locale ? luaL_newstate() : NULL;
     int status = LUA_ERRMEM;

@@ -9,6 +9,12 @@
 #include "lua/handlers.h"
 #include "lua/language.h"
 
+/* What two blocks have in common. Larger sums are paired first. */
+enum {
+    SAME_INPUT = 1,
+    SAME_PARAMETERS = 2,
+};
+
 typedef struct {
     lua_State *L;
     int taken;   /* address -> true: names that the new result uses */
@@ -106,13 +112,14 @@ static const char *push_stem(lua_State *L, const char *address, const char *type
     return lua_tostring(L, -1);
 }
 
-/* Pushes the list of blocks in the same stream and of the same type, and with `exact` of the same
- * parameters. It starts empty. */
-static int push_group(lua_State *L, int groups, const weir_block_info *block, bool exact)
+/* Pushes the list of blocks of the same stream and type that are alike. It starts empty. */
+static int push_group(lua_State *L, int groups, const weir_block_info *block, const char *input,
+                      unsigned likeness)
 {
     const char *stem = push_stem(L, block->address, block->type->name);
-    lua_Integer hash = exact ? (lua_Integer)weir_block_hash(block) : 0;
-    luaL_getsubtable(L, groups, lua_pushfstring(L, "%s %I", stem, hash));
+    uint64_t hash = hash_text(likeness & SAME_PARAMETERS ? weir_block_hash(block) : 0,
+                              likeness & SAME_INPUT ? input : NULL);
+    luaL_getsubtable(L, groups, lua_pushfstring(L, "%s %I", stem, (lua_Integer)hash));
     return lua_gettop(L);
 }
 
@@ -125,7 +132,8 @@ static bool has_default_name(const weir_block_info *block)
 }
 
 /* Within a group, blocks pair in order. */
-static void pair(const matcher *m, const weir_graph *sketch, const weir_graph *previous, bool exact)
+static void pair(const matcher *m, const weir_graph *sketch, const weir_graph *previous,
+                 unsigned likeness)
 {
     lua_State *L = m->L;
     lua_newtable(L);
@@ -134,15 +142,17 @@ static void pair(const matcher *m, const weir_graph *sketch, const weir_graph *p
         const weir_block_info *block = &previous->blocks[i];
         if (!has_default_name(block) || has(L, m->taken, block->address))
             continue;
-        int group = push_group(L, groups, block, exact);
+        int group = push_group(L, groups, block, block->inputs[0], likeness);
         lua_pushlightuserdata(L, (void *)block->address);
         lua_rawseti(L, group, (lua_Integer)lua_rawlen(L, group) + 1);
     }
     for (size_t i = 0; i < sketch->block_count; i++, lua_settop(L, groups)) {
         const weir_block_info *block = &sketch->blocks[i];
-        if (!has(L, m->unnamed, block->address))
+        const char *input = block->input_count ? block->inputs[0] : NULL;
+        if (!has(L, m->unnamed, block->address) ||
+            (likeness & SAME_INPUT && input && has(L, m->unnamed, input)))
             continue;
-        int group = push_group(L, groups, block, exact);
+        int group = push_group(L, groups, block, input ? weir_lua_alias(L, input) : NULL, likeness);
         lua_Integer last = (lua_Integer)lua_rawlen(L, group);
         if (lua_rawgeti(L, group, last) == LUA_TNIL)
             continue;
@@ -268,8 +278,8 @@ const weir_graph *weir_lua_match(lua_State *L, const weir_graph *sketch, const w
     const weir_block_info *blocks = sketch->blocks, *end = blocks + sketch->block_count;
     for (const weir_block_info *block = blocks; block < end; block++)
         put(L, m.taken, block->address, !has(L, m.unnamed, block->address));
-    pair(&m, sketch, previous, true);
-    pair(&m, sketch, previous, false);
+    for (unsigned likeness = SAME_PARAMETERS + SAME_INPUT + 1; likeness--;)
+        pair(&m, sketch, previous, likeness);
     for (const weir_block_info *block = blocks; block < end; block++)
         if (has(L, m.unnamed, block->address))
             give_new_name(&m, block->address, block->type->name);

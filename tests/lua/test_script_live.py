@@ -92,7 +92,7 @@ def test_unnamed_blocks_keep_their_names(weir):
     live.reload(ONE + "first = one:gain{ factor = 5 }\n"
                 "first:gain{ factor = 2 }:gain{ factor = 4 }" + OUT)
     assert live.value("s/gain.factor") == 2
-    assert sorted(live.value(f"s/gain{n}.factor") for n in (2, 3)) == [4, 5]
+    assert [live.value(f"s/gain{n}.factor") for n in (2, 3)] == [4, 5]
     assert live.lua('get(first .. ".factor")') in ("5\n", "{ 5 }\n")
     live.reload(ONE + "one:gain{ factor = 4 }" + OUT)
     assert list(live.call("get s/gain*.factor")) == ["s/gain2.factor"]
@@ -163,7 +163,7 @@ def test_an_export_builds_the_same_graph_exactly(weir):
         edit({{ at = 1000 / 3 }}, function() remove("t") end)""")
     live.call("insert_before s/add offset value=1e-7")
     script = live.export()
-    assert live.reload(script)["edit"] in (None, 3, 4)
+    assert live.reload(script)["changes"] == []
     assert live.export() == script
     live.finish()
     assert "0.30000000000000004" in script and "\x1b" not in script

@@ -55,7 +55,7 @@ def assert_refused(weir, result, line, words):
     ('error("\\27[2J\\nplain", 0)', "?[2J?plain"),
     ("source = = 1", "unexpected symbol"),
     ("local function f() return 1 + f() end f()", "stack overflow"),
-    ('local t = {} for i = 1, 1e9 do t[i] = ("x"):rep(1e6) end', "256 MiB"),
+    ('local t, s = {}, ("x"):rep(1e6) for i = 1, 1e9 do t[i] = s .. i end', "256 MiB"),
     ('local s = ("x"):rep(1e9)', "256 MiB"),
     ("journal(2)", "format 2"),
 ])
