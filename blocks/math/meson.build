@@ -1,5 +1,6 @@
 block_sources += files(
   'add.c',
+  'burn.c',
   'convert.c',
   'db.c',
   'gain.c',
