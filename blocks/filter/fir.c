@@ -72,7 +72,7 @@ static bool prepare(void *self, weir_setup *setup)
     if (f->taps.count)
         return prepare_taps(f, setup);
 
-    weir_passband band;
+    weir_passband band = { 0 };
     if (!read_band(f, setup, &band))
         return false;
     size_t length = f->length ? (size_t)f->length : weir_default_length(f->decimate);

@@ -23,7 +23,7 @@ static slotting cut_window(weir_setup *setup, const double *taps, size_t length)
 {
     slotting s = { taps, length, setup->up, weir_item_scalars(&setup->out),
                    KERNELS(direct, setup->isa)->lanes };
-    s.packed = s.width < s.lanes && (setup->up > 1 || setup->down > 1);
+    s.packed = s.width < s.lanes && setup->up != setup->down;
     s.items = s.packed ? s.lanes / s.width : 1;
     s.floats = s.packed ? s.lanes : 1;
     s.window = MAX(length, s.items);
@@ -70,11 +70,10 @@ static size_t choose_row(const slotting *s, size_t decimate)
 bool weir_lay_out_direct(direct_plan *plan, weir_setup *setup, const double *taps, size_t length)
 {
     slotting s = cut_window(setup, taps, length);
-    size_t decimate = setup->down, row = choose_row(&s, decimate);
-    size_t even_slots = s.window / s.items;
-    /* Slots between the taps of a group. */
-    size_t apart =
-        row * decimate % s.items ? even_slots : MIN(row * decimate / s.items, even_slots);
+    size_t decimate = setup->down, row = choose_row(&s, decimate), advance = row * decimate;
+    size_t even_slots = MAX(length / s.items, 1); /* all but one that overlaps */
+    /* Slots between the taps of a group. If a row is no whole number of them, each is alone. */
+    size_t apart = advance % s.items ? even_slots : MAX(MIN(advance / s.items, even_slots), 1);
     size_t most_groups = even_slots / DIRECT_DEPTH + apart + 1;
 
     float *to = weir_allocate(setup, s.slots * s.floats, sizeof *to);
@@ -83,15 +82,17 @@ bool weir_lay_out_direct(direct_plan *plan, weir_setup *setup, const double *tap
         weir_allocate(setup, most_groups / RUN_GROUPS + DIRECT_DEPTH + 2, sizeof *run);
     if (!to || !offset || !run)
         return false;
-    *plan = (direct_plan){ to,
-                           offset,
-                           run,
-                           s.width,
-                           decimate,
-                           row,
-                           row * decimate * s.width,
-                           s.packed,
-                           .subtotals = s.slots > (size_t)RUN_GROUPS * DIRECT_DEPTH };
+    *plan = (direct_plan){
+        .taps = to,
+        .offsets = offset,
+        .runs = run,
+        .width = s.width,
+        .decimate = decimate,
+        .row = row,
+        .step = advance * s.width,
+        .packed = s.packed,
+        .subtotals = s.slots > (size_t)RUN_GROUPS * DIRECT_DEPTH,
+    };
 
     for (size_t slot = 0; slot < s.slots; slot++) {
         if (slot < even_slots && slot / apart % DIRECT_DEPTH)

@@ -179,17 +179,17 @@ void weir_overlap_run(const weir_overlap *filter, const weir_batch *batch)
     for (ptrdiff_t at = -(ptrdiff_t)(batch->first % chunk); at < count; at += (ptrdiff_t)chunk) {
         span known = { MAX(at, 0) - (ptrdiff_t)filter->length + 1, count };
         for (size_t column = 0; column < filter->width; column += filter->real ? 1 : 2) {
-            const float *carry = NULL;
+            float *frame = batch->scratch;
             for (size_t section = 0; section < filter->sections; section++) {
-                float *frame = (float *)batch->scratch + section % 2 * floats;
+                const float *carry = section ? frame : NULL;
+                frame = (float *)batch->scratch + section % 2 * floats;
                 fetch(filter, frame, (const float *)batch->in[0] + column,
                       at + 1 - (ptrdiff_t)(section + 1) * each, known);
                 filter->kernels->convolve(&filter->plan, frame,
                                           filter->responses + section * floats, carry,
                                           section + 1 == filter->sections);
-                carry = frame;
             }
-            deliver(filter, batch, column, carry, batch->first + (uint64_t)at);
+            deliver(filter, batch, column, frame, batch->first + (uint64_t)at);
         }
     }
 }
