@@ -175,7 +175,8 @@ static void open_editor(terminal *self)
     el_set(editor, EL_PROMPT, prompt);
     el_set(editor, EL_HIST, history, self->history);
     el_wset(editor, EL_GETCFN, read_character);
-    el_set(editor, EL_ADDFN, "weir-complete", "Complete a word", complete);
+    /* The wide call, because the narrow one leaks its copies of the names. */
+    el_wset(editor, EL_ADDFN, L"weir-complete", L"Complete a word", complete);
     el_set(editor, EL_BIND, "^I", "weir-complete", NULL);
     el_set(editor, EL_BIND, "^R", "em-inc-search-prev", NULL);
     el_set(editor, EL_BIND, "^W", "ed-delete-prev-word", NULL);
