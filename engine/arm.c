@@ -40,7 +40,7 @@ static double earliest_time(const weir_edit *edit, const change *c)
 static double needed_until(const weir_edit *edit, const struct cds_list_head *feeds, double time)
 {
     const feed *f;
-    cds_list_for_each_entry (f, feeds, link) {
+    FOR_LINKED (f, feeds, link) {
         const version *last = f->reader->latest;
         if (last && last->serial != edit->serial)
             time = MAX(time, !isinf(f->until.time) ? f->until.time
@@ -56,7 +56,7 @@ static double retirement_time(const weir_edit *edit, const change *c)
     const node *n = c->node;
     const outlet *o;
     double time = needed_until(edit, &n->readers, 0);
-    cds_list_for_each_entry (o, &n->outlets, link)
+    FOR_LINKED (o, &n->outlets, link)
         time = needed_until(edit, &o->feeds, time);
     if (n->port && n->port->is_input)
         return MAX(time, weir_time_of(n->rate, RELAXED_LOAD(n->port->pushed)));
@@ -83,14 +83,38 @@ static double warm_time(const weir_edit *edit, const change *c)
                         MAX(known ? known + setup->history : 0, done ? done + setup->settle : 0));
 }
 
+/* A graph is known to have no cycle only as each edit left it, so the edits that give blocks other
+ * inputs must cut in their order, even at different blocks. */
+static void survey_rewiring(const weir_edit *edit)
+{
+    const weir_edit *earlier;
+    FOR_EACH (change, c, edit->changes)
+        root_of(c->node->timebase)->rewiring = root_of(c->node->timebase)->rewired;
+    FOR_LINKED (earlier, &edit->engine->armed, link) {
+        if (earlier == edit)
+            break;
+        FOR_EACH (change, c, earlier->changes) {
+            timebase *root = root_of(c->node->timebase);
+            root->rewiring = MAX(root->rewiring, c->rewires ? c->time : 0);
+        }
+    }
+}
+
+/* The cut that it must not come before. */
+static double floor_of(const change *c)
+{
+    return MAX(c->floor, c->rewires ? root_of(c->node->timebase)->rewiring : 0);
+}
+
 /* Leaves the cut of an untimed edit at the root of each timebase. */
 static void choose_times(const weir_edit *edit, bool warm)
 {
+    survey_rewiring(edit);
     FOR_EACH (change, c, edit->changes)
         root_of(c->node->timebase)->cut = 0;
     FOR_EACH (change, c, edit->changes) {
         timebase *root = root_of(c->node->timebase);
-        root->cut = MAX(root->cut, MAX(c->floor, earliest_time(edit, c)));
+        root->cut = MAX(root->cut, MAX(floor_of(c), earliest_time(edit, c)));
         if (!c->version->block)
             root->cut = MAX(root->cut, retirement_time(edit, c));
         else if (warm && c->swaps && c->node->inputs && !c->node->takes_events)
@@ -144,6 +168,8 @@ static void place_cut(const weir_edit *edit, change *c, double time, bool again)
         uint64_t seen = MIN(MIN(wanted, setup->history), excess(cut, n->known));
         c->warmed = MAX(seen, excess(cut, v->warm_from));
         v->known = seen < setup->history ? cut - seen : 0;
+    } else if (v->block && !n->takes_events) {
+        c->warmed = MIN(v->block->setup.history, excess(cut, n->known));
     }
     c->reached &= n->takes_events ? n->progress >= v->cut.edge : n->received >= cut;
 }
@@ -182,39 +208,44 @@ static bool has_passed(const weir_edit *edit, const change *c, double time)
     return weir_sample_at(n->rate, time) < weir_sample_at(n->rate, earliest);
 }
 
-static bool refuse_overtaking(weir_engine *engine, const change *c, weir_error *error)
+/* The timed edit that has been armed with a cut at this time, or NULL. */
+static const weir_edit *armed_for(weir_engine *engine, double time)
 {
     const weir_edit *other;
-    cds_list_for_each_entry (other, &engine->armed, link)
-        if (other->serial == c->node->latest->serial && edit_is_timed(other))
-            return weir_error_set(error, WEIR_CONFLICT,
-                                  "%s: edit %zu is already warming up to change it at %.10g s",
-                                  c->node->address, (size_t)other->number, c->floor);
-    return true;
+    FOR_LINKED (other, &engine->armed, link)
+        FOR_EACH (change, c, other->changes)
+            if (c->time == time && edit_is_timed(other))
+                return other;
+    return NULL;
+}
+
+static bool check_time(const weir_edit *edit, const change *c, weir_error *error)
+{
+    const char *address = c->node->address;
+    double earliest = earliest_time(edit, c), floor = floor_of(c);
+    bool timed = edit_is_timed(edit);
+    double time = timed ? weir_edit_time_of(edit, c->address) : earliest + NEAR;
+    if (timed && !(c->since > 0) && c->address == address && has_passed(edit, c, time))
+        return weir_error_set(error, WEIR_CONFLICT, "%.10g s has passed: %s is at %.10g s", time,
+                              address, earliest);
+    if (time >= floor || c->node->ending)
+        return true;
+    const weir_edit *other = armed_for(edit->engine, floor);
+    if (other)
+        return weir_error_set(error, WEIR_CONFLICT,
+                              "%s cannot change before edit %zu, which is warming up for %.10g s",
+                              address, (size_t)other->number, floor);
+    return !timed ||
+           weir_error_set(error, WEIR_CONFLICT, "%.10g s has passed: the last edit cut at %.10g s",
+                          time, floor);
 }
 
 static bool check_times(const weir_edit *edit, weir_error *error)
 {
-    FOR_EACH (change, c, edit->changes) {
-        double earliest = earliest_time(edit, c);
-        if (!edit_is_timed(edit)) {
-            if (!c->node->ending && c->floor > earliest + NEAR &&
-                !refuse_overtaking(edit->engine, c, error))
-                return false;
-            continue;
-        }
-        double time = weir_edit_time_of(edit, c->node->address);
-        if (!(c->since > 0) && has_passed(edit, c, time))
-            weir_error_set(error, WEIR_CONFLICT, "%.10g s has passed: %s is at %.10g s", time,
-                           c->node->address, earliest);
-        else if (time < c->floor)
-            weir_error_set(error, WEIR_CONFLICT,
-                           "%.10g s is too soon: %s is about to change at %.10g s", time,
-                           c->node->address, c->floor);
-        else
-            continue;
-        return weir_error_within(error, edit->origin);
-    }
+    survey_rewiring(edit);
+    FOR_EACH (change, c, edit->changes)
+        if (!check_time(edit, c, error))
+            return weir_error_within(error, edit->origin);
     return true;
 }
 
@@ -306,7 +337,7 @@ static void publish(assembly *a)
     if (!edit_is_timed(edit))
         choose_times(edit, !edit->hasty);
     FOR_EACH (change, c, edit->changes) {
-        c->time = edit_is_timed(edit) ? weir_edit_time_of(edit, c->node->address)
+        c->time = edit_is_timed(edit) ? weir_edit_time_of(edit, c->address)
                                       : root_of(c->node->timebase)->cut;
         c->drained = !c->version->block && !edit_is_timed(edit) ? retirement_time(edit, c) : 0;
     }
@@ -336,7 +367,7 @@ static void publish(assembly *a)
 static void drop_homes(const assembly *a)
 {
     const entry *e;
-    cds_list_for_each_entry (e, &a->layer.entries, link) {
+    FOR_LINKED (e, &a->layer.entries, link) {
         const entry *old = graph_find(a->layer.below, e->key);
         if (old && !old->spec->type && (!e->spec || e->runtime != old->runtime))
             weir_stage_drop(a->edit->engine, old->runtime);
@@ -385,7 +416,7 @@ static bool gather_for_hurry(const weir_edit *edit, array *stages)
 static void move_cut(weir_edit *edit, change *c, double time)
 {
     const weir_edit *later;
-    cds_list_for_each_entry (later, &edit->engine->armed, link)
+    FOR_LINKED (later, &edit->engine->armed, link)
         FOR_EACH (change, other, later->changes)
             if (other->node == c->node && other->version == c->version->next)
                 other->floor = time;

@@ -7,7 +7,11 @@ static change *add_change(assembly *a, node *n, instance *block, bool fresh, wei
     weir_edit *edit = a->edit;
     change *c = weir_hoard_take(&edit->memory, 1, sizeof *c);
     if (c && weir_stages_gather(&a->stages, n->stage) && array_add(&edit->changes, c)) {
-        *c = (change){ .node = n, .before = n->latest, .fresh = fresh, .floor = n->horizon };
+        *c = (change){ .node = n,
+                       .before = n->latest,
+                       .fresh = fresh,
+                       .floor = n->horizon,
+                       .address = n->address };
         n->references++;
         c->swaps = block && (fresh || n->latest->block != block);
         c->reported = !n->hidden;
@@ -73,6 +77,7 @@ static bool give_feeds(const assembly *a, const entry *e, change *c)
             if (source)
                 source->references++;
         }
+        c->rewires |= c->new_feed[i] && !c->fresh;
         f->references++;
         c->version->feeds[i] = f;
     }
@@ -146,6 +151,28 @@ static bool needs_version(const assembly *a, const entry *e, const node *n)
     return n->latest->block != e->instance;
 }
 
+/* When an edit turns the order of two blocks around, the items that a block between them holds back
+ * for a whole chunk are needed before any more can reach it. So below a rewiring, such a block gets
+ * a cut too, which flushes it. */
+static bool flush_below_rewiring(assembly *a, const entry *e, node *n, const change *c,
+                                 weir_error *error)
+{
+    const node *cause = c && c->rewires ? n : NULL;
+    for (unsigned i = 0; !cause && i < e->spec->input_count; i++)
+        if (input_node(a, e, i)->rewired_serial == a->edit->serial)
+            cause = input_node(a, e, i)->rewired;
+    n->rewired = cause;
+    n->rewired_serial = cause ? a->edit->serial : 0;
+    if (c || !cause || e->instance->setup.chunk == 1)
+        return true;
+    change *flush = add_change(a, n, e->instance, false, error);
+    if (!flush)
+        return false;
+    flush->reported = false;
+    flush->address = cause->address;
+    return give_feeds(a, e, flush); /* they are those that it has */
+}
+
 static bool plan_feeds(assembly *a, const entry *e, node *n, const change *c, weir_error *error)
 {
     const version *v = c ? c->version : n->latest;
@@ -187,7 +214,8 @@ static bool build_block(assembly *a, entry *e, weir_error *error)
     if (c && (!give_feeds(a, e, c) || !give_window(c)))
         return out_of_memory(error);
     update_lag(n, c ? c->version : NULL);
-    return plan_feeds(a, e, n, c, error) && (e->spec->input_count || equip_source(a, e, n, error));
+    return flush_below_rewiring(a, e, n, c, error) && plan_feeds(a, e, n, c, error) &&
+           (e->spec->input_count || equip_source(a, e, n, error));
 }
 
 static bool build_home(assembly *a, entry *e, weir_error *error)
@@ -207,7 +235,7 @@ bool weir_build(assembly *a, weir_error *error)
 {
     entry *e;
     a->edit->serial = ++a->edit->engine->serial;
-    cds_list_for_each_entry (e, &a->layer.entries, link) {
+    FOR_LINKED (e, &a->layer.entries, link) {
         const entry *old = graph_find(a->layer.below, e->key);
         if (e->spec && !e->spec->type && !build_home(a, e, error))
             return false;

@@ -185,7 +185,7 @@ void weir_call_process(node *n, const void *const *in, size_t count, bool writab
     finish(&c, own, b->first_output + skipped, made, in_place, r);
 }
 
-size_t weir_call_source(node *n, size_t count, bool *ended, runner *r)
+uint64_t weir_call_source(node *n, size_t count, runner *r)
 {
     call c;
     weir_mark marks[MOST_MARKS];
@@ -193,14 +193,20 @@ size_t weir_call_source(node *n, size_t count, bool *ended, runner *r)
     void *own = c.batch.out, *further = destination(n, count);
     c.batch.out = further ? further : own;
     size_t made = process(&c, r);
-    uint64_t first = n->received + c.batch.lost;
-    if (caa_unlikely(c.batch.lost))
+    uint64_t first = n->received + c.batch.lost, total = c.batch.lost + made;
+    n->ends_after = c.batch.ended || n->current->failed;
+    if (caa_unlikely(c.batch.lost)) {
         weir_node_lose(n, n->received, c.batch.lost, false);
+        if (n->current->space) {
+            n->delayed = (piece){ memmove(own, c.batch.out, made * n->out_size), first, made };
+            first = n->received;
+            made = 0;
+        }
+    }
     n->received = n->done = first + made;
     RELAXED_STORE(n->position, n->received);
     finish(&c, own, first, made, false, r);
-    *ended = c.batch.ended;
-    return made;
+    return total;
 }
 
 void weir_call_start(node *n, version *v, const version *adoptable, runner *r)

@@ -79,7 +79,7 @@ bool weir_rehearse(weir_engine *engine, graph *layer, weir_error *error)
     weir_edit *edit;
     bool valid = true;
     weir_graph_init(&future, layer, false);
-    cds_list_for_each_entry (edit, &engine->waiting, link)
+    FOR_LINKED (edit, &engine->waiting, link)
         valid = valid && rehearse(edit, &future, error);
     weir_graph_clear(&future);
     engine->files.count = file_mark;

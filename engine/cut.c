@@ -62,11 +62,11 @@ void weir_node_end(node *n, ending how, runner *r)
 
     outlet *o;
     feed *f;
-    cds_list_for_each_entry (o, &n->outlets, link) {
+    FOR_LINKED (o, &n->outlets, link) {
         weir_channel_close(&o->channel, how);
         weir_outlet_wake(o, true, r);
     }
-    cds_list_for_each_entry (f, &n->readers, link)
+    FOR_LINKED (f, &n->readers, link)
         weir_node_end(f->reader, how, r);
     announce_passing(n, UINT64_MAX);
 }
@@ -85,8 +85,7 @@ static void enter(node *n, version *v, runner *r)
 {
     version *old = n->current;
     bool swaps = !old || old->block != v->block, adopts = false;
-    if (swaps)
-        weir_node_flush(n, r);
+    weir_node_flush(n, r);
     if (swaps && old) {
         const weir_block_type *type = v->block->type;
         adopts = old->block->type == type && type->adopt && !old->failed;

@@ -27,8 +27,9 @@ typedef struct {
     node *node;
     version *version;
     const version *before; /* until the edit is armed; NULL if the node is new */
+    const char *address;   /* of the block whose time it takes */
     window window;         /* a larger one, or after arming the old one */
-    bool fresh, swaps, reported, reached;
+    bool fresh, swaps, rewires, reported, reached;
     bool new_feed[WEIR_MAX_INPUTS];
     feed *left[WEIR_MAX_INPUTS]; /* for the new ones */
     double since;

@@ -133,14 +133,14 @@ static bool start(weir_engine *engine, weir_error *error)
         return weir_error_set(error, WEIR_INVALID, "an engine that only checks cannot start");
     if (!weir_workers_start(engine, error))
         return false;
-    cds_list_for_each_entry (st, &engine->stages, link)
+    FOR_LINKED (st, &engine->stages, link)
         if (!weir_io_thread_start(st, error))
             return false;
 
     engine->commons.started = now();
     engine->regate = engine->may_have_finished = true;
     weir_timeline_advance(engine, NULL);
-    cds_list_for_each_entry (st, &engine->stages, link)
+    FOR_LINKED (st, &engine->stages, link)
         weir_stage_admit(st);
     bell_ring(&engine->commons.keeper);
     return true;
@@ -200,8 +200,8 @@ static void drain(weir_engine *engine)
     const node *n;
     weir_stop(engine);
     lock(engine);
-    cds_list_for_each_entry (st, &engine->stages, link)
-        cds_list_for_each_entry (n, &st->nodes, link)
+    FOR_LINKED (st, &engine->stages, link)
+        FOR_LINKED (n, &st->nodes, link)
             if (n->port && n->port->node) {
                 weir_port_shut(n->port);
                 weir_stage_wake(n->stage, NULL);
@@ -216,7 +216,7 @@ static void release_attachments(weir_engine *engine)
     for (;;) {
         lock(engine);
         bool any = !cds_list_empty(&engine->attachments);
-        attachment *a = cds_list_entry(engine->attachments.next, attachment, link);
+        attachment *a = any ? cds_list_entry(engine->attachments.next, attachment, link) : NULL;
         unlock(engine);
         if (!any)
             return;
@@ -243,7 +243,7 @@ static void dismantle(weir_engine *engine)
     weir_tidy_all(engine);
 
     const entry *e;
-    cds_list_for_each_entry (e, &engine->graph.entries, link)
+    FOR_LINKED (e, &engine->graph.entries, link)
         if (!e->spec->type)
             weir_stage_drop(engine, e->runtime);
     weir_graph_clear(&engine->graph);
@@ -265,7 +265,7 @@ void weir_close(weir_engine *engine)
     if (engine->has_keeper)
         pthread_join(engine->keeper, NULL);
     weir_pacer_stop(engine);
-    cds_list_for_each_entry (st, &engine->stages, link)
+    FOR_LINKED (st, &engine->stages, link)
         weir_io_thread_stop(st);
     dismantle(engine);
 
@@ -301,7 +301,7 @@ void *weir_attached(weir_engine *engine, const void *key)
     void *data = NULL;
     if (!admit(engine, NULL))
         return NULL;
-    cds_list_for_each_entry (a, &engine->attachments, link)
+    FOR_LINKED (a, &engine->attachments, link)
         if (!data && a->key == key)
             data = a->data;
     unlock(engine);

@@ -18,9 +18,9 @@ static void hand_on(node *n, piece out, runner *r)
     outlet *o;
     feed *f;
     n->written = out.first + out.count;
-    cds_list_for_each_entry (o, &n->outlets, link)
+    FOR_LINKED (o, &n->outlets, link)
         write_outlet(n, o, out);
-    cds_list_for_each_entry (f, &n->readers, link) {
+    FOR_LINKED (f, &n->readers, link) {
         piece in = out;
         in.writable &= f->link.next == &n->readers;
         weir_node_take(f->reader, &in, r);
@@ -128,12 +128,12 @@ static void tell_progress(node *n, double time, runner *r)
 {
     outlet *o;
     feed *f;
-    cds_list_for_each_entry (o, &n->outlets, link) {
+    FOR_LINKED (o, &n->outlets, link) {
         /* Orders the events before their completeness; pairs with weir_cursor_look(). */
         atomic_store_explicit(&o->channel.progress, time, memory_order_release);
         o->news = true;
     }
-    cds_list_for_each_entry (f, &n->readers, link)
+    FOR_LINKED (f, &n->readers, link)
         weir_node_progress(f->reader, time, r);
 }
 
@@ -199,11 +199,11 @@ void weir_node_mark(node *n, weir_mark mark)
 {
     outlet *o;
     feed *f;
-    cds_list_for_each_entry (o, &n->outlets, link) {
+    FOR_LINKED (o, &n->outlets, link) {
         weir_channel_mark(&o->channel, &mark);
         o->news = true;
     }
-    cds_list_for_each_entry (f, &n->readers, link)
+    FOR_LINKED (f, &n->readers, link)
         weir_feed_mark(f, mark);
 }
 

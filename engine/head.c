@@ -13,7 +13,7 @@ static uint64_t allowance(node *n)
     uint64_t end = MIN(RELAXED_LOAD(n->gate), RELAXED_LOAD(n->last));
     if (n->received < alarm)
         end = MIN(end, alarm);
-    return excess(n->upcoming ? MIN(end, n->upcoming->cut.sample) : end, n->received);
+    return excess(end, n->received);
 }
 
 static uint64_t due_by_the_clock(node *n)
@@ -26,32 +26,59 @@ static uint64_t due_by_the_clock(node *n)
     return excess(n->paced_from + (uint64_t)(seconds * weir_hertz(n->rate)), n->received);
 }
 
-static bool produce(node *n, size_t limit, runner *r)
+static uint64_t before_cut(const node *n)
+{
+    return n->upcoming ? n->upcoming->cut.sample - n->received : UINT64_MAX;
+}
+
+/* Hands on a gap and the items that came with it, as far as the gate allows. */
+static bool release_delayed(node *n, size_t limit, runner *r)
+{
+    uint64_t gap = excess(n->delayed.first, n->received);
+    uint64_t count = MIN(allowance(n),
+                         gap ? gap : MIN(limit, n->delayed.first + n->delayed.count - n->received));
+    piece out = { .first = n->received, .count = count };
+    if (!gap)
+        out.items = (const char *)n->delayed.items + (n->received - n->delayed.first) * n->out_size;
+    n->received = n->done = n->received + count;
+    RELAXED_STORE(n->position, n->received);
+    weir_node_emit(n, out, r);
+    return count;
+}
+
+static bool ask_source(node *n, size_t limit, runner *r)
 {
     const version *v = n->current;
-    if (caa_unlikely(RELAXED_LOAD(n->commons->stopping) || n->received >= RELAXED_LOAD(n->last) ||
-                     v->failed)) {
-        n->stopped = !v->failed;
-        weir_node_end(n, ENDED, r);
-        return true;
-    }
-    size_t count = MIN(MIN(limit, v->batch), allowance(n));
+    size_t count = MIN(MIN(limit, v->batch), MIN(allowance(n), before_cut(n)));
     uint64_t due = v->paced ? due_by_the_clock(n) : UINT64_MAX;
     if (!count || !due)
         return false;
-
-    bool ended;
-    size_t made = weir_call_source(n, MIN(count, due), &ended, r);
-    if (caa_unlikely(ended || v->failed)) {
-        weir_node_end(n, ENDED, r);
-        return true;
-    }
-    /* A paced source that has caught up waits for the next tick, to keep its batches large. */
-    bool again = made ? made < due : !n->polled;
+    uint64_t made = weir_call_source(n, MIN(count, due), r);
     if (!made && v->block->setup.descriptor >= 0) {
         n->stage->descriptor = v->block->setup.descriptor;
-        again = false;
+        return false;
     }
+    /* A paced source that has caught up waits for the next tick, to keep its batches large. */
+    return made ? made < due : !n->polled;
+}
+
+static bool produce(node *n, size_t limit, runner *r)
+{
+    bool again = true;
+    if (caa_unlikely(has_delayed(n)))
+        again = release_delayed(n, limit, r);
+    else if (caa_unlikely(n->current->failed))
+        n->ends_after = true;
+    else if (caa_unlikely(RELAXED_LOAD(n->commons->stopping) ||
+                          n->received >= RELAXED_LOAD(n->last)))
+        n->ends_after = n->stopped = true;
+    else
+        again = ask_source(n, limit, r);
+
+    if (caa_unlikely(has_delayed(n)))
+        return again;
+    if (caa_unlikely(n->ends_after))
+        weir_node_end(n, ENDED, r);
     node_advance(n, r);
     return again;
 }
@@ -153,13 +180,13 @@ static bool pull_signal(node *n, feed *const *feeds, size_t limit, runner *r)
     }
 
     piece in[WEIR_MAX_INPUTS];
-    uint64_t cut = n->upcoming ? n->upcoming->cut.sample : UINT64_MAX;
-    if (resume > n->received) {
-        in[0] = (piece){ .first = MIN(resume, cut) };
+    uint64_t allowed = feeds[0]->source ? before_cut(n) : MIN(before_cut(n), allowance(n));
+    if (resume > n->received && allowed) {
+        in[0] = (piece){ .first = n->received + MIN(resume - n->received, allowed) };
         weir_node_take(n, in, r);
         return true;
     }
-    size_t taken = MIN(count, cut - n->received);
+    size_t taken = MIN(count, allowed);
     if (!taken)
         return false;
     for (unsigned i = 0; i < n->inputs; i++)
@@ -192,7 +219,6 @@ bool weir_head_step(node *n, size_t limit, runner *r)
                 skim(later->feeds[i]);
     if (n->takes_events)
         return pull_events(n, v->feeds[0], limit, r);
-    if (caa_unlikely(!v->feeds[0]->source))
-        limit = MIN(limit, allowance(n));
+
     return pull_signal(n, v->feeds, limit, r);
 }

@@ -9,7 +9,7 @@ const weir_block_type *weir_block_type_at(weir_engine *engine, size_t index)
     const entry *e;
     if (!admit(engine, NULL))
         return NULL;
-    cds_list_for_each_entry (e, &engine->graph.types, link)
+    FOR_LINKED (e, &engine->graph.types, link)
         if (e->key[1] != HIDDEN && !index--)
             type = e->definition->type;
     unlock(engine);
@@ -180,7 +180,7 @@ uint64_t weir_undo(weir_engine *engine, weir_error *error)
     weir_edit *each, *latest = NULL;
     if (!admit(engine, error))
         return 0;
-    cds_list_for_each_entry (each, &engine->history, link)
+    FOR_LINKED (each, &engine->history, link)
         if (each->state == EDIT_LANDED && each->undoable)
             latest = each;
     uint64_t undone = latest ? latest->number : 0, number = 0;

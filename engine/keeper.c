@@ -105,8 +105,8 @@ static void stop_sources(weir_engine *engine)
     const stage *st;
     const node *n;
     engine->stopped = true;
-    cds_list_for_each_entry (st, &engine->stages, link)
-        cds_list_for_each_entry (n, &st->nodes, link) {
+    FOR_LINKED (st, &engine->stages, link)
+        FOR_LINKED (n, &st->nodes, link) {
             if (n->port && n->port->node)
                 weir_port_stop(n->port);
             else if (!n->inputs)
@@ -127,7 +127,7 @@ static bool has_finished(weir_engine *engine)
     const entry *e;
     if (engine->retiring || !cds_list_empty(&engine->armed))
         return false;
-    cds_list_for_each_entry (e, &engine->graph.entries, link) {
+    FOR_LINKED (e, &engine->graph.entries, link) {
         const node *n = e->runtime;
         if (is_leaf(e) && !n->mourned && !(n->failed && !n->failure.full))
             return false;
@@ -151,10 +151,10 @@ static void finish(weir_engine *engine)
     const node *source;
     weir_receipt stops = { .at = NAN };
     size_t count = 0;
-    cds_list_for_each_entry (source, &engine->sources, source_link)
+    FOR_LINKED (source, &engine->sources, source_link)
         count++;
     weir_change *changes = calloc(count + 1, sizeof *changes);
-    cds_list_for_each_entry (source, &engine->sources, source_link)
+    FOR_LINKED (source, &engine->sources, source_link)
         if (changes && source->mourned && source->stopped)
             changes[stops.change_count++] =
                 (weir_change){ source->address, source->position,
@@ -175,7 +175,7 @@ static int64_t keep(weir_engine *engine)
     weir_accept_inbox(engine);
     answer_callers(engine);
     weir_timeline_advance(engine, NULL);
-    cds_list_for_each_entry (n, &engine->chores, chore_link) {
+    FOR_LINKED (n, &engine->chores, chore_link) {
         int64_t when = look_at(engine, n);
         next = MIN(next, when);
     }

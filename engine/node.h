@@ -156,8 +156,10 @@ struct node {
 
     /* Of a source, in samples. It calls the keeper at `alarm`, waits at `gate`, ends at `last`. */
     _Atomic uint64_t alarm, gate, last;
-    bool polled;  /* it is asked again at each tick of the pacer */
-    bool stopped; /* it was ended, and did not end by itself */
+    bool polled;   /* it is asked again at each tick of the pacer */
+    bool stopped;  /* it was ended, and did not end by itself */
+    piece delayed; /* what came after a gap, which must not carry it past the gate */
+    bool ends_after;
     int64_t paced_since;
     uint64_t paced_from;
 
@@ -174,7 +176,10 @@ struct node {
     size_t references;
     char address[ADDRESS_SIZE];
     weir_format out;
-    uint64_t born;        /* the serial of its first version */
+    uint64_t born; /* the serial of its first version */
+    const node
+        *rewired; /* the one at or above it that the edit with this serial gives another input */
+    uint64_t rewired_serial;
     uint64_t tidy_to;     /* `passed`, as the keeper saw it when it began to tidy */
     size_t history, room; /* of its window */
     version *oldest, *latest;
@@ -208,8 +213,8 @@ void weir_node_flush(node *n, runner *r);
 
 /* call.c: calling a block. */
 void weir_call_process(node *n, const void *const *in, size_t count, bool writable, runner *r);
-/* Gives how many items came. */
-size_t weir_call_source(node *n, size_t count, bool *ended, runner *r);
+/* Gives how many items came, counting those that were lost. */
+uint64_t weir_call_source(node *n, size_t count, runner *r);
 void weir_call_start(node *n, version *v, const version *adoptable, runner *r);
 void weir_call_drain(node *n, bool broken, runner *r);
 
@@ -247,9 +252,14 @@ static inline bool node_is_due(const node *n)
     return v && (n->takes_events ? n->progress >= v->cut.edge : n->received >= v->cut.sample);
 }
 
+static inline bool has_delayed(const node *n)
+{
+    return n->received < n->delayed.first + n->delayed.count;
+}
+
 static inline void node_advance(node *n, runner *r)
 {
-    if (caa_unlikely(node_is_due(n)) && !n->pulling)
+    if (caa_unlikely(node_is_due(n)) && !n->pulling && !has_delayed(n))
         weir_node_enter_versions(n, r);
 }
 

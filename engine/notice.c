@@ -47,8 +47,8 @@ void weir_notify(weir_engine *engine, weir_notice notice)
 static void deliver(weir_engine *engine, const posting *p)
 {
     notifier *post = &engine->notifier;
-    subscriber *s, *next;
-    cds_list_for_each_entry (s, &post->subscribers, link) {
+    subscriber *s;
+    FOR_LINKED (s, &post->subscribers, link) {
         weir_notice_callback *callback = s->callback;
         if (!callback || p->number < s->first)
             continue;
@@ -58,7 +58,7 @@ static void deliver(weir_engine *engine, const posting *p)
         lock(engine);
         post->called = NULL;
     }
-    cds_list_for_each_entry_safe (s, next, &post->subscribers, link)
+    FOR_LINKED_SAFELY (s, &post->subscribers, link)
         if (!s->callback) {
             cds_list_del(&s->link);
             free(s);
@@ -109,10 +109,10 @@ bool weir_subscribe(weir_engine *engine, weir_notice_callback *callback, void *u
 void weir_unsubscribe(weir_engine *engine, weir_notice_callback *callback, void *user)
 {
     notifier *post = &engine->notifier;
-    subscriber *s, *next;
+    subscriber *s;
     if (!admit(engine, NULL))
         return;
-    cds_list_for_each_entry_safe (s, next, &post->subscribers, link) {
+    FOR_LINKED_SAFELY (s, &post->subscribers, link) {
         if (s->callback != callback || s->user != user)
             continue;
         s->callback = NULL;
@@ -148,9 +148,9 @@ void weir_notifier_stop(weir_engine *engine)
     if (running)
         pthread_join(post->thread, NULL);
 
-    subscriber *s, *next;
+    subscriber *s;
     lock(engine);
-    cds_list_for_each_entry_safe (s, next, &post->subscribers, link)
+    FOR_LINKED_SAFELY (s, &post->subscribers, link)
         free(s);
     CDS_INIT_LIST_HEAD(&post->subscribers);
     unlock(engine);

@@ -9,7 +9,7 @@ static void *pace(void *argument)
         int64_t time = now(), next = NEVER;
         node *n;
         pthread_mutex_lock(&p->lock);
-        cds_list_for_each_entry (n, &p->nodes, pacer_link) {
+        FOR_LINKED (n, &p->nodes, pacer_link) {
             /* Ticks fall on multiples of their period, so that equal ones share a wake-up. */
             if (n->next_tick <= time) {
                 n->next_tick = time - time % n->tick + n->tick;

@@ -55,11 +55,11 @@ void weir_stages_bury(weir_engine *engine)
         return;
     /* A worker that claimed one just before it went may still be in an empty turn. Once that has
      * ended, the grace period covers the release. */
-    stage *st, *next;
-    cds_list_for_each_entry (st, &engine->dead_stages, link)
+    stage *st;
+    FOR_LINKED (st, &engine->dead_stages, link)
         st->gathered = st->state & STAGE_RUNNING;
     weir_scheduler_synchronize(&engine->commons.scheduler);
-    cds_list_for_each_entry_safe (st, next, &engine->dead_stages, link) {
+    FOR_LINKED_SAFELY (st, &engine->dead_stages, link) {
         if (st->gathered)
             continue;
         if (st->doorbell >= 0)
@@ -97,6 +97,7 @@ void weir_timebase_join(timebase *a, timebase *b)
     /* The one with more references stays the root, which keeps the paths short. */
     timebase *root = a->references < b->references ? b : a, *child = root == a ? b : a;
     child->parent = root;
+    root->rewired = MAX(root->rewired, child->rewired);
     root->references++;
 }
 
@@ -206,7 +207,7 @@ uint64_t weir_counter_read(const node *n, enum counter which)
 {
     const node *each;
     uint64_t sum = n->tally->retired[which];
-    cds_list_for_each_entry (each, &n->tally->nodes, tally_link)
+    FOR_LINKED (each, &n->tally->nodes, tally_link)
         sum += RELAXED_LOAD(each->counters[which]);
     return sum;
 }
@@ -271,7 +272,8 @@ version *weir_version_make(const node *n, instance *block)
     v->paced = is_paced(block);
     size_batches(n, v);
     size_t space = v->out_size + block->setup.scratch;
-    if ((n->stage->blocking || space > SCRATCH_SHARE - LARGEST_BATCH - KIB) &&
+    if ((block->type->flags & (WEIR_BLOCKING | WEIR_LIVE) ||
+         space > SCRATCH_SHARE - LARGEST_BATCH - KIB) &&
         !(v->space = zeroed(space))) {
         free(v);
         return NULL;

@@ -37,7 +37,7 @@ static unsigned plan_node(node *head, node *n, unsigned depth, double gain, doub
         ceil((slack + (double)most.chunk - 1) * most.ratio) + (most.ratio != 1 || most.chunk > 1);
 
     outlet *o;
-    cds_list_for_each_entry (o, &n->outlets, link) {
+    FOR_LINKED (o, &n->outlets, link) {
         o->gain = gain;
         o->slack = (size_t)slack + 1;
         o->next_in_run = head->run_outlets;
@@ -45,7 +45,7 @@ static unsigned plan_node(node *head, node *n, unsigned depth, double gain, doub
     }
     feed *f;
     unsigned height = 0;
-    cds_list_for_each_entry (f, &n->readers, link) {
+    FOR_LINKED (f, &n->readers, link) {
         unsigned below = plan_node(head, f->reader, depth + 1, gain, slack);
         height = MAX(height, below);
     }
@@ -67,7 +67,7 @@ static void plan_run(node *head)
 void weir_stage_plan(stage *st)
 {
     node *n, **link = &st->heads;
-    cds_list_for_each_entry (n, &st->nodes, link) {
+    FOR_LINKED (n, &st->nodes, link) {
         if (n->ending || (n->inputs && !node_reading(n)->feeds[0]->outlet))
             continue;
         plan_run(n);

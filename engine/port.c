@@ -234,6 +234,11 @@ const weir_format *weir_port_format(const weir_port *port)
     return port->ready || port->shut ? &port->format : &none;
 }
 
+bool weir_port_is_input(const weir_port *port)
+{
+    return port->is_input;
+}
+
 weir_port_status weir_port_state(const weir_port *port)
 {
     if (port->shut)

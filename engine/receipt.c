@@ -36,7 +36,7 @@ bool weir_receipt_prepare(assembly *a)
     edit->receipt.changes = edit->reported = changes;
 
     const entry *e;
-    cds_list_for_each_entry (e, &a->layer.entries, link) {
+    FOR_LINKED (e, &a->layer.entries, link) {
         const entry *old = graph_find(a->layer.below, e->key);
         spec *before = old ? old->spec : NULL;
         if (edit->engine->commons.started && !edit->undoes && before != e->spec &&
@@ -124,6 +124,10 @@ static bool has_arrived(const weir_edit *edit)
 
 static void land(weir_edit *edit)
 {
+    FOR_EACH (change, c, edit->changes) {
+        timebase *root = root_of(c->node->timebase);
+        root->rewired = MAX(root->rewired, c->rewires ? c->time : 0);
+    }
     weir_change *reported = edit->reported;
     FOR_EACH (change, c, edit->changes)
         if (c->reported) {
@@ -145,8 +149,8 @@ int64_t weir_land(weir_engine *engine)
 {
     int64_t next = NEVER;
     uint64_t stamp = ++engine->serial;
-    weir_edit *edit, *following;
-    cds_list_for_each_entry_safe (edit, following, &engine->armed, link) {
+    weir_edit *edit;
+    FOR_LINKED_SAFELY (edit, &engine->armed, link) {
         bool ready = !engine->commons.started || has_arrived(edit);
         if (!ready && now() >= edit->hurry_at) {
             weir_hurry(edit);
@@ -173,7 +177,7 @@ weir_edit *weir_edit_numbered(weir_engine *engine, uint64_t number, weir_error *
     const struct cds_list_head *lists[] = { &engine->armed, &engine->history, &engine->waiting };
     weir_edit *edit;
     for (size_t i = 0; number && i < CAA_ARRAY_SIZE(lists); i++)
-        cds_list_for_each_entry_reverse (edit, lists[i], link)
+        FOR_LINKED_BACKWARDS (edit, lists[i], link)
             if (edit->number == number)
                 return edit;
     weir_error_set(error, WEIR_NOT_FOUND, "there is no edit %" PRIu64, number);
@@ -221,7 +225,7 @@ void weir_receipts_free(weir_receipt **receipts)
 static bool collect(array *receipts, const struct cds_list_head *edits, bool landed)
 {
     const weir_edit *edit;
-    cds_list_for_each_entry (edit, edits, link) {
+    FOR_LINKED (edit, edits, link) {
         weir_receipt model = edit->receipt;
         if (landed ? edit->state != EDIT_LANDED : !edit_is_timed(edit))
             continue;

@@ -12,8 +12,9 @@
 typedef struct timebase {
     size_t references;
     struct timebase *parent;
+    double rewired; /* the latest cut at which a landed edit gave a block another input */
     /* Working values, kept at the root. */
-    double cut, gate, reached;
+    double cut, rewiring, gate, reached;
     uint64_t held_up;
 } timebase;
 

@@ -126,15 +126,15 @@ static void fence_most(weir_engine *engine, array *stages)
 
 static void empty(weir_engine *engine, rubbish *bin)
 {
-    node *n, *next;
-    outlet *o, *after;
-    cds_list_for_each_entry_safe (o, after, &bin->outlets, link)
+    node *n;
+    outlet *o;
+    FOR_LINKED_SAFELY (o, &bin->outlets, link)
         weir_outlet_free(o);
     for (version *v = bin->versions, *later; v; v = later) {
         later = v->next;
         weir_version_free(engine, v);
     }
-    cds_list_for_each_entry_safe (n, next, &bin->nodes, chore_link) {
+    FOR_LINKED_SAFELY (n, &bin->nodes, chore_link) {
         cds_list_del_init(&n->chore_link);
         weir_node_drop(engine, n);
     }
@@ -142,9 +142,9 @@ static void empty(weir_engine *engine, rubbish *bin)
 
 bool weir_tidy(weir_engine *engine)
 {
-    node *n, *next;
+    node *n;
     array stages = { 0 };
-    cds_list_for_each_entry (n, &engine->chores, chore_link) {
+    FOR_LINKED (n, &engine->chores, chore_link) {
         n->tidy_to = n->passed;
         need_stages(n, first_kept(n), &stages);
     }
@@ -152,7 +152,7 @@ bool weir_tidy(weir_engine *engine)
     rubbish bin = { CDS_LIST_HEAD_INIT(bin.outlets), CDS_LIST_HEAD_INIT(bin.nodes) };
     bool again = false;
     fence_most(engine, &stages);
-    cds_list_for_each_entry_safe (n, next, &engine->chores, chore_link) {
+    FOR_LINKED_SAFELY (n, &engine->chores, chore_link) {
         if (!tidy_node(engine, n, &bin))
             again = true;
         else if (!n->first_lost) /* else the keeper has a gap to announce when it is time */
@@ -172,8 +172,8 @@ void weir_tidy_all(weir_engine *engine)
     rubbish bin = { CDS_LIST_HEAD_INIT(bin.outlets), CDS_LIST_HEAD_INIT(bin.nodes) };
     stage *st;
     node *n;
-    cds_list_for_each_entry (st, &engine->stages, link)
-        cds_list_for_each_entry (n, &st->nodes, link) {
+    FOR_LINKED (st, &engine->stages, link)
+        FOR_LINKED (n, &st->nodes, link) {
             weir_keeper_add_chore(engine, n);
             n->references--;
             if (n->port) {

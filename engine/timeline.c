@@ -50,7 +50,8 @@ static timebase *timebase_of(const entry *e)
 static bool gate_block(weir_edit *edit, const graph *layer, const entry *e)
 {
     const weir_setup *setup = &e->instance->setup;
-    double time = weir_edit_time_of(edit, e->key);
+    const entry *old = graph_find(layer->below, e->key);
+    double time = weir_edit_time_of(edit, e->key) - MAX(e->overrun, old ? old->overrun : 0);
     if (setup->inputs && setup->in[0].type != WEIR_EVENT)
         time -= weir_time_of(setup->in[0].rate, MAX(setup->history, setup->settle));
     if (!graph_find(layer->below, e->spec->stream))
@@ -77,9 +78,9 @@ bool weir_timeline_find_gates(weir_edit *edit, const graph *layer, const array *
                 graph_find(layer->below, e->spec->stream)->spec)
             found = gate_block(edit, layer, e);
     }
-    cds_list_for_each_entry (e, &layer->entries, link)
+    FOR_LINKED (e, &layer->entries, link)
         if (found && !e->spec && e->instance)
-            found = add_gate(edit, timebase_of(e), weir_edit_time_of(edit, e->key));
+            found = add_gate(edit, timebase_of(e), weir_edit_time_of(edit, e->key) - e->overrun);
     if (found && !edit->gates.count)
         found = add_gate(edit, NULL, edit->key);
     edit->engine->regate = true;
@@ -97,11 +98,11 @@ static double survey(weir_engine *engine, bool ahead)
     const weir_edit *edit;
     const node *source;
     double farthest = -INFINITY;
-    cds_list_for_each_entry (edit, &engine->waiting, link)
+    FOR_LINKED (edit, &engine->waiting, link)
         for (size_t i = 0; i < edit->gates.count; i++)
             if (((gate *)edit->gates.items[i])->timebase)
                 root_of(((gate *)edit->gates.items[i])->timebase)->reached = -INFINITY;
-    cds_list_for_each_entry (source, &engine->sources, source_link) {
+    FOR_LINKED (source, &engine->sources, source_link) {
         timebase *root = root_of(source->timebase);
         double time = weir_time_of(source->rate, source->position + (ahead ? 2 : 0));
         time += ahead ? margin(source) : 0;
@@ -151,7 +152,7 @@ static weir_edit *next_to_arm(weir_engine *engine)
 {
     double farthest = survey(engine, true);
     weir_edit *edit, *first = NULL;
-    cds_list_for_each_entry (edit, &engine->waiting, link)
+    FOR_LINKED (edit, &engine->waiting, link)
         if (!first && is_due(edit, farthest))
             first = edit;
     for (struct cds_list_head *link = first ? first->link.prev : &engine->waiting;
@@ -191,16 +192,16 @@ static bool set_gates(weir_engine *engine)
     node *source;
     const weir_edit *edit;
     double everywhere = INFINITY;
-    cds_list_for_each_entry (source, &engine->sources, source_link)
+    FOR_LINKED (source, &engine->sources, source_link)
         root_of(source->timebase)->gate = INFINITY;
-    cds_list_for_each_entry (edit, &engine->waiting, link)
+    FOR_LINKED (edit, &engine->waiting, link)
         for (size_t i = 0; i < edit->gates.count; i++) {
             const gate *g = edit->gates.items[i];
             double *time = g->timebase ? &root_of(g->timebase)->gate : &everywhere;
             *time = MIN(*time, g->time);
         }
     bool nearer = false;
-    cds_list_for_each_entry (source, &engine->sources, source_link)
+    FOR_LINKED (source, &engine->sources, source_link)
         nearer |= set_gate(engine, source, MIN(everywhere, root_of(source->timebase)->gate));
     return nearer;
 }
@@ -209,7 +210,7 @@ static bool set_gates(weir_engine *engine)
 static void make_way(weir_engine *engine)
 {
     weir_edit *edit;
-    cds_list_for_each_entry (edit, &engine->armed, link)
+    FOR_LINKED (edit, &engine->armed, link)
         if (edit->hurry_at != NEVER)
             weir_hurry(edit);
 }

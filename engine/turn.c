@@ -13,7 +13,7 @@ void weir_outlet_wake(outlet *o, bool all, runner *r)
     o->news = false;
     if (o->port)
         weir_port_signal(o->port);
-    cds_list_for_each_entry (f, &o->feeds, link) {
+    FOR_LINKED (f, &o->feeds, link) {
         stage *reader = f->reader->stage;
         if (reader == o->writer->stage)
             continue;
@@ -84,7 +84,7 @@ static void meet_cuts(stage *st, runner *r)
 {
     node *n;
     st->changed = false;
-    cds_list_for_each_entry (n, &st->nodes, link) {
+    FOR_LINKED (n, &st->nodes, link) {
         node_advance(n, r);
         const feed *f = n->ending || !n->inputs ? NULL : node_reading(n)->feeds[0];
         if (f && !f->outlet && f->source->ending)

@@ -156,10 +156,10 @@ static void offer_engine(search *s)
     double load = 0, time = 0;
     const stage *st;
     const entry *e;
-    cds_list_for_each_entry (st, &engine->stages, link)
+    FOR_LINKED (st, &engine->stages, link)
         batches += RELAXED_LOAD(st->batches);
     if (!s->exact || !strcmp(s->pattern, "engine.load"))
-        cds_list_for_each_entry (e, &engine->graph.entries, link)
+        FOR_LINKED (e, &engine->graph.entries, link)
             load += e->spec->type ? 0 : stream_load(&engine->graph, e, &time);
 
     s->owner = "engine";

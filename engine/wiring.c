@@ -78,7 +78,7 @@ static bool enlarge(assembly *a, outlet *o, size_t capacity)
         *more = (enlargement){ o, .is_new = is_new };
     o->wanted = capacity;
     feed *f;
-    cds_list_for_each_entry (f, &o->feeds, link)
+    FOR_LINKED (f, &o->feeds, link)
         if (!listed && !weir_stages_gather(&a->stages, f->reader->stage))
             return false;
     return weir_stages_gather(&a->stages, o->writer->stage);
@@ -89,7 +89,7 @@ static bool enlarge(assembly *a, outlet *o, size_t capacity)
 static outlet *choose_outlet(assembly *a, node *writer, size_t least, size_t capacity)
 {
     outlet *o, *largest = NULL;
-    cds_list_for_each_entry (o, &writer->outlets, link)
+    FOR_LINKED (o, &writer->outlets, link)
         if (!largest || o->channel.items.capacity > largest->channel.items.capacity)
             largest = o;
     if (largest && largest->channel.items.capacity >= least)

@@ -35,9 +35,9 @@ static void reset(graph *g)
 
 void weir_graph_clear(graph *g)
 {
-    entry *e, *next;
+    entry *e;
     cds_list_splice(&g->types, &g->entries);
-    cds_list_for_each_entry_safe (e, next, &g->entries, link)
+    FOR_LINKED_SAFELY (e, &g->entries, link)
         free_entry(e);
     reset(g);
 }
@@ -83,9 +83,9 @@ static void insert(graph *g, entry *e)
 void weir_graph_merge(graph *g)
 {
     graph *below = g->below;
-    entry *e, *next;
+    entry *e;
     cds_list_splice(&g->types, &g->entries);
-    cds_list_for_each_entry_safe (e, next, &g->entries, link) {
+    FOR_LINKED_SAFELY (e, &g->entries, link) {
         entry **link = locate(below, e->key), *old = *link;
         if (old) {
             *link = old->chain;
@@ -118,7 +118,7 @@ bool weir_graph_list(const graph *g, array *entries)
 {
     entry *e;
     for (const graph *layer = g; layer; layer = layer->blank ? NULL : layer->below)
-        cds_list_for_each_entry (e, &layer->entries, link)
+        FOR_LINKED (e, &layer->entries, link)
             if (e->spec && weir_graph_entry(g, e->key) == e && !array_add(entries, e))
                 return false;
     return true;
@@ -167,7 +167,7 @@ definition *weir_graph_type(const graph *g, const char *name, weir_error *error)
 
     weir_nearest nearest = { name };
     for (; g && error; g = g->below)
-        cds_list_for_each_entry (e, &g->types, link)
+        FOR_LINKED (e, &g->types, link)
             if (e->key[1] != HIDDEN)
                 weir_nearest_offer(&nearest, e->key + 1);
     weir_error_set(error, WEIR_NOT_FOUND, "there is no block type '%.64s'", name);
@@ -184,6 +184,7 @@ static bool copy_entry(entry *e, const entry *model)
         e->instance->references++;
     e->live = model->live;
     e->delay = model->delay;
+    e->overrun = model->overrun;
     e->runtime = model->runtime;
     for (size_t i = 0; i < model->dependants.count; i++) {
         if (!array_add(&e->dependants, model->dependants.items[i]))

@@ -23,6 +23,7 @@ typedef struct entry {
     instance *instance;
     bool live;
     double delay;
+    double overrun; /* seconds by which raising the rate can put its output ahead of the source */
 
     void *runtime; /* the engine's, and not counted as a reference */
     int visit;     /* used by weir_graph_order(), and 0 outside it */

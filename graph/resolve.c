@@ -17,7 +17,7 @@ static bool check_removal(const entry *e, weir_error *error)
 static bool find_changes(const graph *g, array *changed, weir_error *error)
 {
     entry *e;
-    cds_list_for_each_entry (e, &g->entries, link) {
+    FOR_LINKED (e, &g->entries, link) {
         const entry *old = graph_find(g->below, e->key);
         if (!e->spec && !check_removal(e, error))
             return false;
@@ -35,7 +35,7 @@ static bool find_changes(const graph *g, array *changed, weir_error *error)
 typedef struct {
     weir_format formats[WEIR_MAX_INPUTS];
     bool live;
-    double delay;
+    double delay, overrun;
 } upstream;
 
 static bool look_upstream(const graph *g, const spec *s, upstream *up, weir_error *error)
@@ -48,6 +48,7 @@ static bool look_upstream(const graph *g, const spec *s, upstream *up, weir_erro
         up->formats[i] = input->instance->setup.out;
         up->live |= input->live;
         up->delay = MAX(up->delay, input->delay);
+        up->overrun = MAX(up->overrun, input->overrun);
     }
     return true;
 }
@@ -107,12 +108,17 @@ static entry *resolve_block(graph *g, entry *e, const surroundings *world, weir_
     if (setup->chunk > 1)
         up.delay += weir_time_of(setup->in[0].rate, setup->chunk - 1);
 
-    if (block != e->instance || up.live != e->live || up.delay != e->delay) {
+    if (setup->up > 1)
+        up.overrun += weir_time_of(setup->in[0].rate, 1);
+
+    if (block != e->instance || up.live != e->live || up.delay != e->delay ||
+        up.overrun != e->overrun) {
         if ((e = weir_graph_own(g, e->key))) {
             instance *old = e->instance;
             e->instance = block;
             e->live = up.live;
             e->delay = up.delay;
+            e->overrun = up.overrun;
             block = old;
         } else {
             out_of_memory(error);

@@ -50,6 +50,21 @@ static inline uint64_t hash_text(const char *text)
     return sum ^ sum >> 32;
 }
 
+/* Loops over a list. Unlike liburcu's, these never make an item's pointer from the list's head,
+ * which would be misaligned. The safe one lets the body unlink the item. */
+#define LINKED(item, at, head, member) \
+    (at != (head) && ((item) = cds_list_entry(at, __typeof__(*(item)), member), true))
+#define FOR_LINKED(item, head, member)                         \
+    for (const struct cds_list_head *item##_at = (head)->next; \
+         LINKED(item, item##_at, head, member); item##_at = item##_at->next)
+#define FOR_LINKED_BACKWARDS(item, head, member)               \
+    for (const struct cds_list_head *item##_at = (head)->prev; \
+         LINKED(item, item##_at, head, member); item##_at = item##_at->prev)
+#define FOR_LINKED_SAFELY(item, head, member)                                  \
+    for (const struct cds_list_head *item##_at = (head)->next, *item##_next;   \
+         item##_next = item##_at->next, LINKED(item, item##_at, head, member); \
+         item##_at = item##_next)
+
 /* A growing array of pointers. */
 typedef struct {
     void **items;

@@ -32,7 +32,7 @@ struct weir_batch {
 
     /* Set by the block. */
     bool ended;       /* a source has given its last item */
-    uint64_t lost;    /* items that a source missed before those that it returns */
+    uint64_t lost;    /* items that a live or blocking source missed before those it returns */
     uint64_t invalid; /* values that were not finite and were kept out of feedback */
 
     /* The engine's side of the functions below. */

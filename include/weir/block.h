@@ -49,7 +49,8 @@ typedef struct {
     size_t (*process)(void *self, weir_batch *batch);
 
     /* [rt, or the I/O thread] Called at the cut, after any settling, when `previous` is of this
-     * type and has the same input and output formats. Takes over whatever state still applies. */
+     * type and has the same input and output formats. Takes over whatever state still applies.
+     * It follows start(), whose batch is still valid. */
     void (*adopt)(void *self, void *previous);
 
     /* [rt, or the I/O thread] A block with an output writes its unfinished average, if it has one,

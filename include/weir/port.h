@@ -38,6 +38,9 @@ WEIR_API void weir_port_close(weir_port *port);
 WEIR_API const weir_format *weir_port_format(const weir_port *port);
 WEIR_API weir_port_status weir_port_state(const weir_port *port);
 
+/* [any] Whether it is an app_in's. */
+WEIR_API bool weir_port_is_input(const weir_port *port);
+
 /* [rt] Copies items in and returns how many were taken. At a live app_in the rest are a counted
  * gap; with overflow = "wait" they are not lost, and the host offers them again. */
 WEIR_API size_t weir_push(weir_port *port, const void *items, size_t count);
