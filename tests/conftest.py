@@ -33,6 +33,13 @@ def isa(request):
 
 
 @pytest.fixture
+def wav_support(weir):
+    """Skips the test in a build without libsndfile."""
+    if "-Dsndfile" in weir.check('stream("s"):wav_in{ path = "none" }', status=1).stderr:
+        pytest.skip("built without libsndfile")
+
+
+@pytest.fixture
 def recordings():
     """The directory of public recordings in $WEIR_DATA."""
     if not os.environ.get("WEIR_DATA"):

@@ -111,7 +111,7 @@ class Weir:
         data, errors = process.communicate(input, timeout)
         result = Result(process.returncode, data or b"", (errors or b"").decode(errors="replace"),
                         {})
-        assert not SANITIZER_REPORT.search(result.stderr), result.stderr
+        assert not SANITIZER_REPORT.findall(result.stderr), result.stderr
         assert status in (None, result.status), f"exit status {result.status}\n{result.stderr}"
         if str(self.report_file) in process.args and self.report_file.exists():
             result.report = json.loads(self.report_file.read_text() or "{}")

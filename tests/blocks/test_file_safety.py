@@ -17,10 +17,9 @@ SHORT = 'stream("s"):siggen{ seconds = 0.01 }'
 
 
 @pytest.fixture(params=["raw_out", "wav_out", "csv_out"])
-def sink(request, weir):
-    checked = weir.check(f'{SHORT}:{request.param}{{ path = "out" }}', status=None)
-    if "-Dsndfile" in checked.stderr:
-        pytest.skip("built without libsndfile")
+def sink(request):
+    if request.param == "wav_out":
+        request.getfixturevalue("wav_support")
     return request.param
 
 

@@ -18,11 +18,7 @@ RAMP = np.arange(-3000, 3000, dtype=np.int16)
 READ = '''stream("s"):wav_in{ name = "in", path = param("path", "in.wav", "input"),
                               iq = param("iq", false, "complex") }'''
 
-
-@pytest.fixture(autouse=True)
-def needs_libsndfile(weir):
-    if "-Dsndfile" in weir.check(READ, status=1).stderr:
-        pytest.skip("built without libsndfile")
+pytestmark = pytest.mark.usefixtures("wav_support")
 
 
 def chunk(name, body, size=None, order="<"):
@@ -57,7 +53,7 @@ def test_a_copy_keeps_type_rate_and_values(weir, dtype, shape):
     assert (rate, copy.dtype, copy.tobytes()) == (44100, values.dtype, values.tobytes())
     again = weir.run(READ + ':raw_out{ path = "-" }', "path=out.wav")
     assert again.data == values.tobytes()
-    assert "warning" not in result.stderr + again.stderr
+    assert "weir: s/" not in result.stderr + again.stderr
 
 
 @pytest.mark.parametrize("order", "<>")
@@ -93,7 +89,7 @@ def test_the_public_corpus_is_read_or_refused_as_it_should_be(weir, recordings):
 def test_all_the_data_and_nothing_else_is_read(weir, options, piped):
     values, messages = read(weir, wav(RAMP.tobytes(), **options), piped)
     assert np.array_equal(values, RAMP / 32768)
-    assert "warning" not in messages
+    assert "weir: s/in" not in messages
 
 
 def test_an_empty_recording_does_not_play_its_tags(weir):
@@ -104,7 +100,7 @@ def test_an_empty_recording_does_not_play_its_tags(weir):
 def test_a_file_cut_short_is_read_with_a_warning(weir, piped):
     values, messages = read(weir, wav(RAMP.tobytes())[:44 + 402], piped)
     assert np.array_equal(values, RAMP[:200] / 32768)
-    assert "100 of its 3000 items" in messages
+    assert "weir: s/in" in messages and "100 of its 3000 items" in messages
 
 
 def test_data_that_the_header_leaves_out_is_reported(weir):

@@ -11,6 +11,8 @@ from support import ROOT, assert_close, rms
 
 EXAMPLES = ROOT / "examples"
 
+pytestmark = pytest.mark.usefixtures("wav_support")
+
 
 @pytest.mark.parametrize("record, count, first, last, false", [
     (100, 2273, [88, 380, 673], 649996, 0),
