@@ -157,6 +157,8 @@ static void handle_notice(void *user, const weir_notice *notice)
     if (notice->kind != WEIR_NOTICE_END && !(atomic_load(&d->notices) >> notice->kind & 1))
         return;
     weir_runtime_lock(d->runtime);
+    /* An edit by on("end") can make the graph end again. */
+    bool repeated = notice->kind == WEIR_NOTICE_END && d->ended;
     if (notice->kind == WEIR_NOTICE_END) {
         while (deliver_all_events(d))
             continue;
@@ -170,7 +172,7 @@ static void handle_notice(void *user, const weir_notice *notice)
         { 0 },
     };
     const weir_interpreter *interpreter = d->runtime->interpreter;
-    for (size_t i = 0, count = interpreter->handler_count; i < count; i++)
+    for (size_t i = 0, count = repeated ? 0 : interpreter->handler_count; i < count; i++)
         if (interpreter->handlers[i].kind == WEIR_ON_NOTICE &&
             interpreter->handlers[i].notice == notice->kind)
             weir_handler_call(d->runtime, i, fields);

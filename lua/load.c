@@ -116,9 +116,14 @@ bool weir_load_files(weir_engine *engine, const char *const *paths, const char *
                                                     run_scripts, &s, &number, error)
                                : load_first(runtime, &s, &number, error);
     weir_runtime_leave(runtime);
-    weir_receipt *receipt = done ? weir_edit_wait(engine, number, LANDING_SECONDS, error) : NULL;
+    if (!done)
+        return false;
+    weir_error failure;
+    weir_receipt *receipt = weir_edit_wait(engine, number, LANDING_SECONDS, &failure);
+    /* An edit that has no memory for a copy of its receipt has landed all the same. */
+    done = receipt || failure.code == WEIR_NO_MEMORY;
     weir_receipt_free(receipt);
-    return receipt != NULL;
+    return done || weir_error_set(error, failure.code, "%s", failure.message);
 }
 
 bool weir_load_file(weir_engine *engine, const char *path, weir_error *error)

@@ -107,3 +107,12 @@ def test_check_calls_no_handler(weir):
         on("s/t", function() print("called") end)
         on("end", function() print("called") end)""")
     assert "called" not in result.output
+
+
+def test_a_gap_reaches_its_handler(weir):
+    result = weir.run("""local fast = stream("s"):siggen{ rate = 1e6, pace = true }
+        stream("slow", { from = fast, latency = 1e-6, buffer = 0.001, overflow = "drop" })
+          :fir{ lowpass = 1e3, length = 1e6 }:discard{}
+        on("gap", function(gap) print("gap in", gap.block, gap.count > 0) stop() end)""",
+                      "--workers", 1, "--for", 20, status=None)
+    assert "gap in\tslow/fir\ttrue" in result.stderr

@@ -10,6 +10,8 @@
 #include <weir/difference.h>
 #include <weir/weir.h>
 
+#include "verify/failing.h"
+
 static int open_engine(void **state)
 {
     *state = weir_open(&(weir_options){ .workers = 1 }, NULL);
@@ -156,6 +158,48 @@ static void a_script_builds_on_the_hosts_graph_after_a_failed_load(void **state)
     unlink("guest.lua");
 }
 
+static void write_rig(int version)
+{
+    char text[256];
+    snprintf(text, sizeof(text),
+             "local n = %d local g = stream('s'):siggen{}:gain{ factor = n }\n"
+             "on(g:threshold{ level = n, name = 't' .. n }, print)\n"
+             "edit({ at = n }, function() set(g .. '.factor', 9) end)",
+             version);
+    write_script("rig.lua", text);
+}
+
+/* Returns whether there was an `nth` allocation. Lua survives some failures, by collecting. */
+static bool attempt_without_memory(size_t nth, bool reloading)
+{
+    weir_engine *engine = weir_open(&(weir_options){ .manual = true }, NULL);
+    write_rig(1);
+    assert_true(!reloading || weir_load_file(engine, "rig.lua", NULL));
+    write_rig(2);
+    char *before = weir_export(engine, NULL);
+    weir_error error;
+    weir_failing_begin(nth, (const void *)weir_reload);
+    bool done =
+        reloading ? weir_reload(engine, NULL, &error) : weir_load_file(engine, "rig.lua", &error);
+    bool reached = weir_failing_end();
+    char *after = weir_export(engine, NULL);
+    if (done ? !strstr(after, "at = 2") : !reached || strcmp(after, before) != 0)
+        fail_msg("allocation %zu: %s\n%s", nth, done ? "done" : error.message, after);
+    free(after);
+    free(before);
+    weir_close(engine);
+    return reached;
+}
+
+static void a_load_or_reload_without_memory_changes_nothing(void **state)
+{
+    (void)state;
+    for (int reloading = 0; reloading < 2; reloading++)
+        for (size_t nth = 1; attempt_without_memory(nth, reloading); nth++)
+            continue;
+    unlink("rig.lua");
+}
+
 /* Streams that tap older ones, of blocks that read and add older ones. */
 static weir_graph *random_graph(weir_engine *engine, weir_edit *edit, int seed)
 {
@@ -218,6 +262,7 @@ int main(void)
         ENGINE_TEST(a_decimal_comma_changes_nothing),
         ENGINE_TEST(code_goes_into_an_open_edit),
         ENGINE_TEST(a_script_builds_on_the_hosts_graph_after_a_failed_load),
+        cmocka_unit_test(a_load_or_reload_without_memory_changes_nothing),
         ENGINE_TEST(a_difference_turns_any_graph_into_any_other),
     };
     char directory[] = "/tmp/weir-test-XXXXXX";
