@@ -2,7 +2,7 @@ block_sources = files('registry.c')
 kernel_sources = []
 
 # Each group adds its blocks, its kernels and the libraries that they need.
-foreach group : ['source', 'file', 'math', 'filter', 'feedback', 'radio', 'spectrum', 'detect']
+foreach group : ['source', 'file', 'math', 'filter', 'feedback', 'radio', 'spectrum', 'detect', 'script']
   subdir(group)
 endforeach
 

@@ -6,9 +6,11 @@
     X(siggen) X(discard) \
     X(raw_in) X(raw_out) X(wav_in) X(wav_out) X(csv_out) \
     X(convert) X(gain) X(offset) X(select) X(add) X(multiply) X(magnitude) X(db) \
+    X(burn) \
     X(fir) X(mean) X(ddc) X(resample) \
     X(iir) X(deemphasis) \
-    X(fm_demod) X(psd) X(threshold)
+    X(fm_demod) X(psd) X(threshold) \
+    X(lua)
 /* clang-format on */
 
 #define DECLARE(name) extern const weir_block_type weir_##name##_block;

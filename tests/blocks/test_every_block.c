@@ -49,6 +49,7 @@ static const example examples[] = {
     { "magnitude", "squared=true" },
     { "db", "", WEIR_CF32 },
     { "db", "", WEIR_F32, 1, 9 },
+    { "burn", "cost=1e-8", WEIR_I16, 3 },
     { "fir", "lowpass=5000 length=64" },
     { "fir", "lowpass=2000 length=33 decimate=5", WEIR_CF32 },
     { "fir", "highpass=2000 length=21 decimate=2", WEIR_F32, 19 },

@@ -1,0 +1,1 @@
+block_sources += files('arena.c', 'foreign.c', 'lua.c', 'sandbox.c')
