@@ -30,8 +30,11 @@ static bool prepare(void *self, weir_setup *setup)
     if (run->conditions.failing)
         run->reached |= weir_failing_end();
     setup->allocate = engine_allocate;
-    if (prepared)
+    /* Later instances declare the same, and are prepared while workers read this. */
+    if (prepared && !run->prepared) {
         run->trial->declared = *setup;
+        run->prepared = true;
+    }
     return prepared;
 }
 

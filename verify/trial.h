@@ -11,7 +11,7 @@ typedef struct {
     const weir_subject *subject; /* with its defaults filled in */
     const weir_block_type *type;
     const char *file;    /* for a type that writes one */
-    weir_setup declared; /* by the block's latest prepare() */
+    weir_setup declared; /* by the block, in the latest run */
     uint64_t length;     /* items of input, or the most that a source may give */
     weir_verdict *verdict;
 } weir_trial;
@@ -40,6 +40,7 @@ typedef struct {
     bool *present;
     size_t count, capacity;
 
+    bool prepared;
     size_t instances; /* that have been started */
     bool reached;     /* the failing allocation was asked for */
     weir_guard_report guard;

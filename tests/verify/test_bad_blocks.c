@@ -91,7 +91,7 @@ static bool prepare(void *self, weir_setup *setup)
                                                : 0;
     setup->scratch = sizeof(float);
 
-    kept = c->own = malloc(sizeof *c->own);
+    c->own = malloc(sizeof *c->own);
     if (!c->own && chosen == IGNORES_NULL)
         abort();
     if (!c->own)
