@@ -43,7 +43,7 @@ weir_client *weir_client_open(const char *path, weir_error *error)
     if (socket < 0)
         return NULL;
     weir_client *client = NULL;
-    if (!weir_socket_trusted(socket))
+    if (geteuid() != 0 && !weir_socket_trusted(socket))
         weir_error_set(error, WEIR_SYSTEM, "%s is served by another user", path);
     else if (!(client = calloc(1, sizeof(*client))))
         weir_error_set(error, WEIR_NO_MEMORY, "out of memory");

@@ -71,7 +71,7 @@ bool weir_socket_trusted(int socket)
     struct ucred peer;
     socklen_t size = sizeof(peer);
     return getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
-           (peer.uid == geteuid() || peer.uid == 0 || geteuid() == 0);
+           (peer.uid == geteuid() || peer.uid == 0);
 }
 
 typedef enum {

@@ -23,7 +23,7 @@ void weir_door_close(weir_door *door);
 /* A connected descriptor that does not block, or -1 with errno set. */
 int weir_socket_connect(const char *path, weir_error *error);
 
-/* Whether the other end is this user, or one end is root. */
+/* Whether the other end is this user, or root. */
 bool weir_socket_trusted(int socket);
 
 #endif

@@ -5,6 +5,7 @@
 #include <float.h>
 #include <limits.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -132,15 +133,27 @@ void weir_wire_close(weir_wire *wire)
     free(wire->buffer);
 }
 
-/* Fifteen digits write 0.1 as it was typed. They are used when they lose nothing. */
-char *weir_wire_encode(const json_t *json)
+static bool exact_in_digits(json_t *json, int digits)
 {
-    char *text = json_dumps(json, JSON_ENSURE_ASCII | JSON_REAL_PRECISION(DBL_DIG));
-    json_t *decoded = text ? json_loads(text, 0, NULL) : NULL;
-    bool exact = json_equal(json, decoded);
-    json_decref(decoded);
-    if (exact)
-        return text;
-    free(text);
-    return json_dumps(json, JSON_ENSURE_ASCII);
+    if (json_is_real(json)) {
+        char text[32];
+        snprintf(text, sizeof(text), "%.*g", digits, json_real_value(json));
+        return strtod(text, NULL) == json_real_value(json);
+    }
+    for (size_t i = 0; i < json_array_size(json); i++) {
+        if (!exact_in_digits(json_array_get(json, i), digits))
+            return false;
+    }
+    for (void *each = json_object_iter(json); each; each = json_object_iter_next(json, each)) {
+        if (!exact_in_digits(json_object_iter_value(each), digits))
+            return false;
+    }
+    return true;
+}
+
+/* Fifteen digits write 0.1 as it was typed. They are used when they lose nothing. */
+char *weir_wire_encode(json_t *json)
+{
+    int digits = exact_in_digits(json, DBL_DIG) ? DBL_DIG : DBL_DECIMAL_DIG;
+    return json_dumps(json, JSON_ENSURE_ASCII | JSON_REAL_PRECISION(digits));
 }

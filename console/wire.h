@@ -34,7 +34,7 @@ bool weir_wire_send(weir_wire *wire, const char *text, double patience);
 void weir_wire_close(weir_wire *wire);
 
 /* One line of ASCII, which the caller frees; or NULL. */
-char *weir_wire_encode(const json_t *json);
+char *weir_wire_encode(json_t *json);
 
 /* An error code's name in the protocol, and back. */
 const char *weir_wire_code_name(weir_code code);

@@ -8,7 +8,8 @@
 #include <string.h>
 
 enum {
-    STREAMS_LISTED = 8
+    STREAMS_LISTED = 8,
+    OPERATIONS_LISTED = 8, /* of one edit: a script has as many as the graph has blocks */
 };
 
 typedef struct {
@@ -100,6 +101,11 @@ static void print_edits(const page *self)
         FOR_EACH (operation, operations) {
             if (operation_index > 0)
                 table_head(&rows, "||");
+            if (operation_index == OPERATIONS_LISTED) {
+                table_head(&rows, "...||");
+                table_add(&rows, "%zu more", json_array_size(operations) - OPERATIONS_LISTED);
+                break;
+            }
             table_add(&rows, "%s", text_at(operation, "verb"));
             table_add(&rows, "%s", text_at(operation, "target"));
             table_add_settings(&rows, text_at(operation, "type"),
