@@ -23,6 +23,12 @@ one:gain{ name = "g", factor = 2 }:raw_out{ name = "out", path = "s.out", overwr
 stream("other", { from = one }):fir{ lowpass = 100, length = 11 }:discard{}
 """
 
+# Signal time stands still until the test feeds it.
+FED = """
+stream("s"):raw_in{ path = "-", type = "f32", rate = 1000 }
+  :gain{ name = "g", factor = 2 }:raw_out{ name = "out", path = "s.out" }
+"""
+
 
 class Client:
     """A connection to the socket."""
@@ -135,9 +141,10 @@ class Engine:
         lines = self.console("--json", *arguments, **options).stdout.splitlines()
         return [json.loads(line) for line in lines]
 
-    def soon(self):
-        """A signal time that is safely ahead, and a whole number of milliseconds."""
-        return round(self.ask.value("engine.seconds") + 0.7, 3)
+    def feed(self, items):
+        """Gives FED that many items of 1."""
+        self.process.stdin.write(struct.pack("f", 1) * items)
+        self.process.stdin.flush()
 
     def stop(self):
         self.ask("stop")
@@ -158,3 +165,9 @@ def engine(launch):
     yield running
     if running.process.returncode is None:
         running.stop()
+
+
+@pytest.fixture
+def fed(launch):
+    """An engine that runs FED."""
+    return launch(FED)

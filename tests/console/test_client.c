@@ -1,5 +1,6 @@
 /* weir_serve() and the C client, as a host uses them. */
 #include <dirent.h>
+#include <locale.h>
 #include <math.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -8,10 +9,11 @@
 
 #include <weir/client.h>
 #include <weir/console.h>
-#include <weir/script.h>
+#include <weir/edit.h>
 
 #include "tests/unit.h"
 
+static char directory[] = "/tmp/weir-test-XXXXXX";
 static const char graph[] = "lua stream('s'):siggen{ rate = 100, pace = true }:gain{}:discard{}";
 
 static weir_engine *serving_engine(void)
@@ -100,13 +102,37 @@ static void engines_in_one_process_have_a_socket_each(void **state)
     assert_int_equal(error.code, WEIR_NOT_FOUND);
 }
 
+static void a_hosts_decimal_comma_changes_nothing(void **state)
+{
+    (void)state;
+    /* Few systems have such a locale compiled. */
+    setenv("LOCPATH", directory, true);
+    bool found = system("localedef -i de_DE -f ISO-8859-1 $LOCPATH/comma") == 0 &&
+                 setlocale(LC_NUMERIC, "comma");
+    assert_int_equal(system("rm -rf $LOCPATH/comma"), 0);
+    if (!found)
+        skip();
+    weir_engine *engine = serving_engine();
+    weir_client *client = client_with_graph(engine);
+    weir_error error;
+    assert_non_null(weir_client_call(client, "set s/siggen.frequency 1.1", NULL));
+    assert_string_equal(weir_client_call(client, "get s/siggen.frequency", NULL),
+                        "{\"s/siggen.frequency\": 1.1}");
+    assert_null(weir_client_call(client, "watch s.* every=0.001", &error));
+    assert_non_null(strstr(error.message, "from 0.01"));
+    weir_client_close(client);
+    weir_close(engine);
+    assert_string_equal(localeconv()->decimal_point, ",");
+    setlocale(LC_NUMERIC, "C");
+}
+
 static size_t open_descriptors(void)
 {
-    DIR *directory = opendir("/proc/self/fd");
+    DIR *listing = opendir("/proc/self/fd");
     size_t count = 0;
-    while (directory && readdir(directory))
+    while (listing && readdir(listing))
         count++;
-    assert_true(directory && closedir(directory) == 0);
+    assert_true(listing && closedir(listing) == 0);
     return count;
 }
 
@@ -131,7 +157,6 @@ static void closing_under_a_client_leaves_the_host_as_it_was(void **state)
 
 int main(void)
 {
-    char directory[] = "/tmp/weir-test-XXXXXX";
     if (!mkdtemp(directory) || setenv("WEIR_SOCKET_DIR", directory, true) != 0)
         return 1;
     signal(SIGPIPE, SIG_DFL);
@@ -139,6 +164,7 @@ int main(void)
         cmocka_unit_test(a_call_gives_its_result_or_the_engines_error),
         cmocka_unit_test(a_timed_commit_gives_an_update_and_holds_up_nothing),
         cmocka_unit_test(engines_in_one_process_have_a_socket_each),
+        cmocka_unit_test(a_hosts_decimal_comma_changes_nothing),
         cmocka_unit_test(closing_under_a_client_leaves_the_host_as_it_was),
     };
     int failures = cmocka_run_group_tests(tests, NULL, NULL);

@@ -38,19 +38,17 @@ def test_receipts_name_the_samples_at_which_the_recording_changes(engine):
     assert np.array_equal(output, expected)
 
 
-def test_timed_commit_lands_on_its_sample_while_its_client_goes_on(engine):
-    at = engine.soon()
-    engine.ask("begin")
-    assert engine.ask("set s/g.factor 7") == {"recorded": "s/g.factor"}
-    engine.ask.send(f"commit at={at}", id="timed")
-    (waiting,) = engine.ask("pending")["edits"]
-    assert waiting["at"] == at and waiting["operations"][0]["target"] == "s/g"
-    reply = engine.ask.receive()
-    sample = round(at * 1000)
+def test_timed_commit_lands_on_its_sample_while_its_client_goes_on(fed):
+    fed.ask("begin")
+    assert fed.ask("set s/g.factor 7") == {"recorded": "s/g.factor"}
+    fed.ask.send("commit at=1.234", id="timed")
+    (waiting,) = fed.ask("pending")["edits"]
+    assert waiting["at"] == 1.234 and waiting["operations"][0]["target"] == "s/g"
+    fed.feed(2000)
+    reply = fed.ask.receive()
     assert (reply["id"], reply["result"]["edit"]) == ("timed", waiting["edit"])
-    assert cut(reply["result"]) == sample
-    output = recording_past(engine, sample)
-    assert set(output[:sample]) == {2} and set(output[sample:]) == {7}
+    assert cut(reply["result"]) == 1234
+    assert recording_past(fed, 1999).tolist() == [2] * 1234 + [7] * 766
 
 
 def test_another_client_cancels_a_timed_commit(engine):

@@ -35,11 +35,16 @@ def test_input_goes_on_after_an_error_with_a_line_for_each_command(engine):
     assert "error" in replies[0] and replies[1:] == [{"s/in.rate": 1000}]
 
 
-def test_commands_after_a_timed_commit_see_it(engine):
-    script = f"begin\nset s/in.seed 5\ncommit at={engine.soon()}\npending\nget s/in.seed\n"
-    _, _, pending, receipt, variables = engine.json(input=script)
+def test_commands_after_a_timed_commit_wait_for_it_except_pending(fed):
+    console = fed.weir.spawn("console", "--json")
+    console.stdin.write(b"begin\nset s/g.factor 5\ncommit at=1\npending\nget s/g.read\n")
+    console.stdin.flush()
+    _, _, pending = (json.loads(console.stdout.readline()) for _ in range(3))
+    fed.feed(2000)
+    receipt, variables = (json.loads(console.stdout.readline()) for _ in range(2))
     assert pending["edits"][0]["edit"] == receipt["edit"]
-    assert variables == {"s/in.seed": 5}
+    assert variables["s/g.read"] >= 1000
+    fed.weir.finish(console)
 
 
 def test_input_can_cancel_its_own_timed_commit(engine):

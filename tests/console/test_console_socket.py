@@ -24,6 +24,19 @@ def test_socket_is_private_whatever_the_umask_and_goes_with_the_engine(launch, s
     assert not list(socket_directory.iterdir())
 
 
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can connect as another user")
+def test_another_user_is_refused_even_if_the_mode_is_opened(engine, socket_directory):
+    socket_directory.chmod(0o711)
+    engine.path.chmod(0o666)
+    os.seteuid(65534)
+    try:
+        stranger = engine.connect()
+    finally:
+        os.seteuid(0)
+    assert "another user" in stranger.receive()["error"]
+    assert stranger.receive() is None
+
+
 def test_default_directory_is_made_private(weir, socket_directory, monkeypatch):
     monkeypatch.delenv("WEIR_SOCKET_DIR")
     monkeypatch.setenv("XDG_RUNTIME_DIR", str(socket_directory))

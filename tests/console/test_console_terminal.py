@@ -53,14 +53,17 @@ def test_prompt_shows_the_transaction(terminal):
     assert terminal.run("abort").endswith("weir> ")
 
 
-def test_receipt_arrives_above_a_half_typed_line(engine, terminal):
+def test_receipt_arrives_above_a_half_typed_line(fed):
+    terminal = fed.terminal()
+    terminal.prompt()
     terminal.run("begin")
     terminal.run("set s/g.factor 9")
-    assert "is waiting" in terminal.run(f"commit at={engine.soon()}")
+    assert "is waiting" in terminal.run("commit at=1")
     terminal.type("get s/g.")
-    terminal.expect(r"landed.*weir> ")
     terminal.expect(r"get s/g\.")
-    assert "9" in terminal.run("factor")
+    fed.feed(2000)
+    terminal.expect(r"landed.*at sample 1,000.*weir> get s/g\.")
+    assert "s/g.factor  9" in terminal.run("factor")
 
 
 @pytest.mark.parametrize("command, key", [("watch s/g.*", "q"), ("scope s/g", CTRL_C),
