@@ -82,7 +82,7 @@ static void remember(lua_State *L, weir_lua_operation *o)
     const weir_run *run = weir_run_of(L);
     const weir_operation *operation = &o->operation;
     int top = lua_gettop(L);
-    if (run->timed || operation->verb >= WEIR_TRIAL) {
+    if (run->timed || operation->verb >= WEIR_TRIAL || strcmp(operation->target, "engine") == 0) {
         weir_interpreter *interpreter = weir_interpreter_of(L);
         weir_timed_edit *timed = interpreter->last_timed;
         lua_pushvalue(L, top);
@@ -91,8 +91,8 @@ static void remember(lua_State *L, weir_lua_operation *o)
             *(timed->last ? &timed->last->next : &timed->first) = o;
             timed->last = o;
         } else {
-            o->next = interpreter->trials;
-            interpreter->trials = o;
+            o->next = interpreter->extras;
+            interpreter->extras = o;
         }
     } else if (run->kind == WEIR_RUN_SKETCH) {
         int origins = weir_lua_table(L, WEIR_TABLE_ORIGINS);

@@ -69,7 +69,7 @@ typedef struct {
     bool replaying; /* a journal is among the scripts */
     /* What the scripts did that their graph does not show, for a reload. */
     weir_timed_edit *timed, *last_timed;
-    weir_lua_operation *trials; /* also promotions and dismissals; newest first */
+    weir_lua_operation *extras; /* trials, their endings and the engine's settings; newest first */
     weir_handler *handlers;
     size_t handler_count, handler_room;
 } weir_interpreter;

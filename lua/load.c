@@ -100,7 +100,7 @@ static bool load_first(weir_runtime *runtime, scripts *s, uint64_t *number, weir
     weir_runtime_forget_scripts(runtime);
     interpreter->replaying = false;
     interpreter->timed = NULL;
-    interpreter->trials = NULL;
+    interpreter->extras = NULL;
     return false;
 }
 

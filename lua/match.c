@@ -286,7 +286,7 @@ const weir_graph *weir_lua_match(lua_State *L, const weir_graph *sketch, const w
     const weir_graph *result = renamed_graph(L, sketch);
 
     weir_interpreter *interpreter = weir_interpreter_of(L);
-    rename_operations(&m, interpreter->trials);
+    rename_operations(&m, interpreter->extras);
     for (weir_timed_edit *timed = interpreter->timed; timed; timed = timed->next)
         rename_operations(&m, timed->first);
     for (size_t i = 0; i < interpreter->handler_count; i++)

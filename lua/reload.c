@@ -104,7 +104,7 @@ static const weir_lua_operation *trial_of(const weir_lua_operation *o, const cha
 
 static bool record_trials(reload *r, weir_error *error)
 {
-    const weir_lua_operation *old = r->runtime->interpreter->trials, *fresh = r->fresh->trials;
+    const weir_lua_operation *old = r->runtime->interpreter->extras, *fresh = r->fresh->extras;
     /* The block, or its trial, may be gone already. */
     for (const weir_lua_operation *o = old; o; o = o->next) {
         weir_operation dismiss = { WEIR_DISMISS, o->operation.target };
@@ -116,6 +116,27 @@ static bool record_trials(reload *r, weir_error *error)
         if (o == trial_of(fresh, address) &&
             weir_operations_hash(o, true) != weir_operations_hash(trial_of(old, address), true) &&
             !record(r, &o->operation, address, error))
+            return false;
+    }
+    return true;
+}
+
+/* The operation that last sets one of the engine's variables, or NULL. */
+static const weir_lua_operation *setting_of(const weir_lua_operation *o, const char *name)
+{
+    while (o && (o->operation.verb != WEIR_SET || strcmp(o->settings->name, name) != 0))
+        o = o->next;
+    return o;
+}
+
+static bool record_engine_settings(reload *r, weir_error *error)
+{
+    const weir_lua_operation *old = r->runtime->interpreter->extras, *fresh = r->fresh->extras;
+    for (const weir_lua_operation *o = fresh; o; o = o->next) {
+        const char *name = o->settings->name;
+        if (o->operation.verb == WEIR_SET && o == setting_of(fresh, name) &&
+            weir_operations_hash(o, true) != weir_operations_hash(setting_of(old, name), true) &&
+            !record(r, &o->operation, "engine", error))
             return false;
     }
     return true;
@@ -156,8 +177,8 @@ static bool try_commit(reload *r, weir_error *error)
     r->edit = weir_edit_begin(r->runtime->engine, error);
     bool done = r->edit && record_plugins(r, error) &&
                 weir_graph_difference(&r->start, r->result, record, r, error) &&
-                record_trials(r, error) && weir_schedule_record(r->fresh, r->edit, error) &&
-                record_taps(r, error);
+                record_trials(r, error) && record_engine_settings(r, error) &&
+                weir_schedule_record(r->fresh, r->edit, error) && record_taps(r, error);
     r->changes += weir_schedule_next(r->fresh->timed) != NULL;
     if (done && r->changes)
         return (r->number = weir_edit_commit(r->edit, error)) != 0;

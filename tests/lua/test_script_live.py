@@ -148,6 +148,20 @@ def test_reload_meets_blocks_that_were_added_replaced_or_removed_by_hand(weir):
     assert live.levels()[-1] == 14
 
 
+def test_reload_follows_trials_and_the_engines_variables(weir):
+    def script(factor):
+        return (NAMED + f'trial("s/a", "gain", {{ factor = {factor} }})'
+                f'set("engine.spin", {factor}e-5)')
+
+    live = Live(weir, script(5))
+    assert live.reload(script(5))["edit"] is None
+    live.reload(script(7))
+    assert live.value("engine.spin") == 7e-5
+    wait_until(lambda: live.lua('compare("s/a").trial_rms') == "7\n")
+    live.reload(NAMED)
+    live.call("compare s/a", status=1)
+
+
 def test_reload_runs_required_files_again(weir):
     (weir.directory / "level.lua").write_text("return 2")
     live = Live(weir, ONE + 'one:gain{ name = "a", factor = require "level" }' + OUT, "--watch")
