@@ -53,6 +53,10 @@ libweir = both_libraries(
   install: true,
 )
 install_subdir('include/weir', install_dir: get_option('includedir'))
+import('pkgconfig').generate(
+  libweir,
+  description: 'Real-time stream processing that can be changed while it runs',
+)
 
 weir_dep = declare_dependency(include_directories: 'include', link_with: libweir)
 weir_static_dep = declare_dependency(
@@ -60,8 +64,20 @@ weir_static_dep = declare_dependency(
   link_with: libweir.get_static_lib(),
   dependencies: dependencies,
 )
+meson.override_dependency('weir', weir_dep, static: false)
+meson.override_dependency('weir', weir_static_dep, static: true)
+
+# Another project wants only the library.
+if meson.is_subproject()
+  subdir_done()
+endif
 
 subdir('verify')
 subdir('cli')
-subdir('tests')
-subdir('bench')
+if get_option('tests')
+  has_cpp = add_languages('cpp', required: false, native: false)
+  cpp_options = ['cpp_std=c++17', 'warning_level=3']
+  subdir('examples/embedding')
+  subdir('tests')
+  subdir('bench')
+endif
