@@ -85,6 +85,13 @@ WORKLOADS = {
         Figure("efficiency at 1 us", "efficiency_1us", "efficiency_1us", bound=0.8),
         Figure("efficiency at 10 us", "efficiency_10us", "efficiency_10us", bound=0.95),
     ], ("tasks",), has_workers=False),
+    **{
+        name: Workload(partial(Weir.driver, name=driver), [
+            lower(f"{pool}: {what} of {count:,}, ns", f"{pool}_{what}_{count}_ns")
+            for pool in ("workers", "host") for what in ("push", "trip") for count in (1, 64, 65536)
+        ], has_workers=False)
+        for name, driver in {"push": "push", "push-c++": "push_cxx"}.items()
+    },
     "ring": Workload(Weir.ring, [Figure("million items/s", "value", "value", times=2)], ("ring",),
                      has_workers=False),
 }

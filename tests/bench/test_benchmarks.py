@@ -54,4 +54,5 @@ def test_the_other_drivers_give_figures(brief):
     assert brief.driver("latency", 1, "normal", "asleep")["p99_us"] > 0
     assert brief.driver("startup", reference.SCRIPTS / "many.lua", "streams=10")["rss_mib"] > 0
     assert sides.result_of(brief.build / "bench" / "ring", 0.01, 65536, 1)["value"] > 0
+    assert brief.driver("push").keys() == brief.driver("push_cxx").keys()
     assert brief.driver("tasks", 1)["wall_s"] > 0
