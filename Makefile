@@ -30,7 +30,7 @@ define build
 endef
 c_tests = meson test -C $(1) --no-rebuild --print-errorlogs --timeout-multiplier 10
 program_tests = WEIR=$(abspath $(1))/weir $(PYTHON) -m pytest -q --numprocesses auto
-SANITIZED = --buildtype=debugoptimized -Doptimization=1 -Db_lundef=false
+SANITIZED = -Ddebug=false -Doptimization=1 -Db_lundef=false -Dc_args=-g1
 
 .PHONY: all packages run test install lint sanitize sanitize-address sanitize-thread bench docs clean
 .NOTPARALLEL:
