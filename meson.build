@@ -53,10 +53,18 @@ libweir = both_libraries(
   install: true,
 )
 install_subdir('include/weir', install_dir: get_option('includedir'))
-import('pkgconfig').generate(
-  libweir,
-  description: 'Real-time stream processing that can be changed while it runs',
-)
+
+pkgconfig = import('pkgconfig')
+description = 'Real-time stream processing that can be changed while it runs'
+pkgconfig.generate(libweir, description: description)
+# `pkg-config --static weir` also asks for all that a static hwloc or libsndfile would need.
+static_libraries = ['-L${libdir}', '-l:libweir.a', sndfile]
+foreach needed : dependencies
+  if needed.type_name() != 'internal'
+    static_libraries += needed
+  endif
+endforeach
+pkgconfig.generate(name: 'weir-static', description: description, libraries: static_libraries)
 
 weir_dep = declare_dependency(include_directories: 'include', link_with: libweir)
 weir_static_dep = declare_dependency(

@@ -70,7 +70,7 @@ def test_a_release_tarball_installs_a_program_and_a_library(user):
     assert "1 of 1" in user.shell("prefix/bin/weir verify cmake/teager.so input.channels=1")
 
     static, = (line for listing in listings("embedding.md", "sh") for line in listing.splitlines()
-               if "--static" in line)
+               if "weir-static" in line)
     user.shell(f"cp examples/acquire.c host.c; {static}; rm -r prefix")
     check_acquire(user.shell("./host 0.2"), pulses=2)
 
