@@ -77,6 +77,61 @@ static void ports_whose_blocks_were_removed_give_what_was_queued(void **state)
     close_host(h);
 }
 
+static void a_replaced_input_is_opened_again_and_keeps_time(void **state)
+{
+    (void)state;
+    host h = start_host(threaded, DOUBLER("", ""));
+    push_ramp(h.in, 0, 10);
+    expect_ramp(h.out, 0, 10, 2);
+    run_lua(h.engine, "replace('s/app_in', 'app_in', { rate = 1000 })");
+    WAIT_UNTIL(weir_port_state(h.in) == WEIR_PORT_REMOVED);
+    weir_port_close(h.in);
+    MUST(h.in = weir_port_open(h.engine, "s/app_in", &error));
+    push_ramp(h.in, 10, 10);
+    expect_ramp(h.out, 10, 10, 2);
+    close_host(h);
+}
+
+static void a_host_that_pulls_too_late_can_account_for_every_item(void **state)
+{
+    (void)state;
+    const host h = start_host((weir_options){ .manual = true }, DOUBLER("", ""));
+    for (uint64_t sample = 0; sample < 100000; sample += 100) {
+        assert_int_equal(push_ramp(h.in, sample, 100), 100);
+        step_until_idle(h.engine);
+    }
+    weir_push_end(h.in);
+    uint64_t pulled = 0, sample;
+    for (float item; weir_port_state(h.out) == WEIR_PORT_OPEN; step_until_idle(h.engine))
+        for (; weir_pull(h.out, &item, 1, 0, &sample); pulled++)
+            assert_true(item == 2 * (float)sample);
+    assert_in_range(pulled, 1000, 99999);
+    assert_int_equal(pulled + counter(h.engine, "s/app_out.dropped"), 100000);
+    close_host(h);
+}
+
+static void count_errors(void *errors, const weir_notice *notice)
+{
+    if (notice->kind == WEIR_NOTICE_ERROR && strstr(notice->message, "an endless loop?"))
+        ++*(_Atomic int *)errors;
+}
+
+static void lua_that_loops_inside_a_push_fails_and_can_be_corrected(void **state)
+{
+    (void)state;
+    const host h =
+        start_host(threaded, "stream('s', { pool = 'host' }):app_in{ rate = 1000 }"
+                             ":lua{ code = 'function process() while true do end end' }:app_out{}");
+    _Atomic int errors = 0;
+    MUST(weir_subscribe(h.engine, count_errors, (void *)&errors, &error));
+    assert_int_equal(push_ramp(h.in, 0, 10), 10);
+    WAIT_UNTIL(errors == 1);
+    MUST(weir_set(h.engine, "s/lua.code", weir_text("3 * x"), &error));
+    push_ramp(h.in, 10, 10);
+    expect_ramp(h.out, 10, 10, 3);
+    close_host(h);
+}
+
 typedef struct {
     weir_port *port;
     _Atomic pid_t thread;
@@ -218,6 +273,9 @@ int main(void)
         cmocka_unit_test(a_port_that_cannot_be_opened_is_named),
         cmocka_unit_test(a_port_used_the_wrong_way_round_moves_nothing),
         cmocka_unit_test(ports_whose_blocks_were_removed_give_what_was_queued),
+        cmocka_unit_test(a_replaced_input_is_opened_again_and_keeps_time),
+        cmocka_unit_test(a_host_that_pulls_too_late_can_account_for_every_item),
+        cmocka_unit_test(lua_that_loops_inside_a_push_fails_and_can_be_corrected),
         cmocka_unit_test(closing_the_engine_ends_a_waiting_pull),
         cmocka_unit_test_prestate(a_stream_can_go_while_other_threads_use_its_ports, workers),
         cmocka_unit_test_prestate(a_stream_can_go_while_other_threads_use_its_ports, pushes),

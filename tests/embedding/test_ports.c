@@ -220,6 +220,20 @@ static void a_listener_gets_every_item_on_a_worker(void **state)
     close_host(h);
 }
 
+static void closing_the_engine_first_delivers_what_was_pushed(void **state)
+{
+    (void)state;
+    const host h = open_host(threaded, DOUBLER("", ""));
+    ear e = { 0 };
+    assert_true(weir_listen(h.out, hear, &e));
+    MUST(weir_start(h.engine, &error));
+    push_ramp(h.in, 0, 1000);
+    weir_close(h.engine);
+    assert_true(e.heard == 1000 && e.wrong == 0);
+    weir_port_close(h.in);
+    weir_port_close(h.out);
+}
+
 static void the_host_pool_runs_inside_the_push(void **state)
 {
     (void)state;
@@ -321,6 +335,7 @@ int main(void)
         cmocka_unit_test(a_mark_arrives_at_the_first_output_at_or_after_it),
         cmocka_unit_test(the_descriptor_is_readable_when_there_is_news),
         cmocka_unit_test(a_listener_gets_every_item_on_a_worker),
+        cmocka_unit_test(closing_the_engine_first_delivers_what_was_pushed),
         cmocka_unit_test(the_host_pool_runs_inside_the_push),
         cmocka_unit_test(taps_read_any_block),
         cmocka_unit_test(a_reopened_output_picks_up_at_the_present),
