@@ -192,11 +192,13 @@ static void print_row(FILE *out, const char *layout, char *const *cells, const i
     while (last > 0 && !*cells[last])
         last--;
     int column = 0;
-    for (size_t i = 0; i < last; i++)
-        column += fprintf(out, "  %*s", layout[i] == 'r' ? widths[i] : -widths[i], cells[i]);
+    for (size_t i = 0; i < last; i++) {
+        fprintf(out, "  %*s", layout[i] == 'r' ? widths[i] : -widths[i], cells[i]);
+        column += 2 + widths[i];
+    }
     int padding = layout[last] == 'r' ? widths[last] - (int)strlen(cells[last]) : 0;
-    column += fprintf(out, "  %*s", padding, "");
-    print_wrapped(out, cells[last], column);
+    fprintf(out, "  %*s", padding, "");
+    print_wrapped(out, cells[last], column + 2 + padding);
 }
 
 void table_print(table *self, FILE *out)
