@@ -2,7 +2,21 @@ block_sources = files('registry.c')
 kernel_sources = []
 
 # Each group adds its blocks, its kernels and the libraries that they need.
-foreach group : ['source', 'file', 'math', 'filter', 'feedback', 'radio', 'spectrum', 'detect', 'script']
+foreach group : [
+  'source',
+  'file',
+  'csv',
+  'sigmf',
+  'math',
+  'channels',
+  'time',
+  'filter',
+  'feedback',
+  'radio',
+  'spectrum',
+  'detect',
+  'script',
+]
   subdir(group)
 endforeach
 

@@ -5,11 +5,14 @@
 #define BUILTIN_TYPES(X) \
     X(siggen) X(discard) \
     X(raw_in) X(raw_out) X(wav_in) X(wav_out) X(csv_out) \
+    X(csv_in) X(sigmf_in) X(sigmf_out) \
     X(convert) X(gain) X(offset) X(select) X(add) X(multiply) X(magnitude) X(db) \
-    X(burn) \
+    X(real) X(imag) X(phase) X(burn) \
+    X(merge) X(matrix) X(reference) \
+    X(delay) X(hold) X(integrate) X(stats) \
     X(fir) X(mean) X(ddc) X(resample) \
-    X(iir) X(deemphasis) \
-    X(fm_demod) X(psd) X(threshold) \
+    X(iir) X(deemphasis) X(agc) X(squelch) \
+    X(fm_demod) X(fft) X(pfb) X(psd) X(threshold) \
     X(lua)
 /* clang-format on */
 

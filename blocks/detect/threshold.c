@@ -1,5 +1,5 @@
 /* Makes an event where a signal crosses a level. */
-#include <weir/block.h>
+#include "blocks/channels/lists.h"
 
 enum {
     RISING,
@@ -39,11 +39,6 @@ static const weir_param params[] = {
     { 0 },
 };
 
-static double of_channel(const weir_list *list, size_t channel)
-{
-    return list->values[list->count == 1 ? 0 : channel];
-}
-
 static bool prepare(void *self, weir_setup *setup)
 {
     threshold *t = self;
@@ -61,8 +56,8 @@ static bool prepare(void *self, weir_setup *setup)
     if (!t->detectors)
         return false;
     for (size_t channel = 0; channel < t->channels; channel++) {
-        double level = of_channel(&t->level, channel);
-        double release = t->release.count ? of_channel(&t->release, channel) : level;
+        double level = weir_of_channel(&t->level, channel);
+        double release = t->release.count ? weir_of_channel(&t->release, channel) : level;
         if (t->sign * release > t->sign * level)
             return weir_refuse(
                 setup, "release: expected at %s the level, %g, for a %s edge, got %g",

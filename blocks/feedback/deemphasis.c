@@ -29,7 +29,7 @@ static bool prepare(void *self, weir_setup *setup)
     if (!weir_section_is_stable(&d->section))
         return weir_refuse(setup, "tau: %g s gives no stable filter at %g Hz", d->tau, rate);
     d->filter = (weir_recursive){ .sections = &d->section, .count = 1, .family = 1 };
-    return weir_recursive_prepare(&d->filter, setup);
+    return weir_recursive_prepare(&d->filter, weir_item_scalars(&setup->in[0]), setup);
 }
 
 const weir_block_type weir_deemphasis_block = {

@@ -127,7 +127,7 @@ static bool prepare(void *self, weir_setup *setup)
                                   .family = kind };
     return f->filter.sections &&
            (kind == SOS ? take_sections(f, setup) : design(f, kind, hertz, setup)) &&
-           weir_recursive_prepare(&f->filter, setup);
+           weir_recursive_prepare(&f->filter, weir_item_scalars(&setup->in[0]), setup);
 }
 
 const weir_block_type weir_iir_block = {

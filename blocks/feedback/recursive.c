@@ -92,7 +92,7 @@ static uint64_t decay_length(const weir_recursive *filter, double time_constants
     return (uint64_t)fmin(ceil((time_constants - 2) * slowest + passage), 0x1p53);
 }
 
-bool weir_recursive_prepare(weir_recursive *filter, weir_setup *setup)
+bool weir_recursive_prepare(weir_recursive *filter, size_t scalars, weir_setup *setup)
 {
     peaks peak[WEIR_MAX_SECTIONS] = { 0 };
     find_peaks(peak, filter);
@@ -121,7 +121,7 @@ bool weir_recursive_prepare(weir_recursive *filter, weir_setup *setup)
     setup->settle = decay_length(filter, SETTLED);
     filter->cold = decay_length(filter, MOSTLY_SETTLED);
     filter->cascade = (weir_cascade){ .sections = filter->count,
-                                      .scalars = weir_item_scalars(&setup->in[0]),
+                                      .scalars = scalars,
                                       .limit = (float)(LARGEST_VALUE / gain) };
     return (single ? KERNELS(cascade_single, setup->isa) : KERNELS(cascade_double, setup->isa))
         ->prepare(&filter->cascade, filter->sections, setup);

@@ -32,8 +32,9 @@ typedef struct {
 /* [any] Whether both poles lie inside the unit circle. */
 bool weir_section_is_stable(const weir_section *section);
 
-/* [control] Chooses the precision and the kernel, and declares the settling length. */
-bool weir_recursive_prepare(weir_recursive *filter, weir_setup *setup);
+/* [control] Chooses the precision and the kernel, and declares the settling length. The filter
+ * takes items of `scalars` signals. */
+bool weir_recursive_prepare(weir_recursive *filter, size_t scalars, weir_setup *setup);
 
 /* [rt] */
 size_t weir_recursive_process(void *self, weir_batch *batch);

@@ -6,6 +6,7 @@
 #include "blocks/filter/convolver.h"
 #include "blocks/filter/design.h"
 #include "blocks/filter/layout.h"
+#include "blocks/time/ratio.h"
 
 enum {
     CROSSINGS = 32
@@ -33,23 +34,6 @@ static const weir_param params[] = {
     { 0 },
 };
 
-static bool find_ratio(resample *r, weir_setup *setup)
-{
-    weir_rate from = setup->in[0].rate, to = weir_rate_near(r->rate, UINT64_C(1) << 53);
-    uint64_t above = weir_common_divisor(to.numerator, from.numerator);
-    uint64_t below = weir_common_divisor(to.denominator, from.denominator);
-    if (__builtin_mul_overflow(to.numerator / above, from.denominator / below, &r->up) ||
-        __builtin_mul_overflow(from.numerator / above, to.denominator / below, &r->down) ||
-        !r->up || MAX(r->up, r->down) > WEIR_MAX_LENGTH)
-        return weir_refuse(setup,
-                           "rate must be the input's %.10g Hz times a fraction with terms up to "
-                           "%d, and %.15g is not",
-                           weir_hertz(from), WEIR_MAX_LENGTH, r->rate);
-    setup->up = r->up;
-    setup->down = r->down;
-    return true;
-}
-
 static bool lay_out(resample *r, weir_setup *setup, const double *taps, size_t length)
 {
     if (r->up == 1)
@@ -63,8 +47,10 @@ static bool lay_out(resample *r, weir_setup *setup, const double *taps, size_t l
 static bool prepare(void *self, weir_setup *setup)
 {
     resample *r = self;
-    if (!find_ratio(r, setup))
+    if (!weir_change_rate(setup, r->rate))
         return false;
+    r->up = setup->up;
+    r->down = setup->down;
     if (r->up == r->down && isnan(r->cutoff))
         return lay_out(r, setup, &(double){ 1 }, 1);
 

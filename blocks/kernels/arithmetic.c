@@ -1,5 +1,6 @@
 /* Arithmetic on each value. */
 #include "blocks/kernels/arithmetic.h"
+#include "blocks/kernels/angle.h"
 #include "blocks/kernels/logarithm.h"
 #include "blocks/kernels/map.h"
 #include "blocks/kernels/parts.h"
@@ -98,24 +99,6 @@ static void multiply_complex(float *out, const float *a, const float *b, size_t 
     map_groups(out, count, 2, &(operands){ .in = a, .other = b }, complex_product, advance);
 }
 
-INLINE vector absolute(vector v)
-{
-    return (vector)((vector_int)v & INT32_MAX);
-}
-
-INLINE vector square_root(vector v)
-{
-#if defined __AVX512F__
-    return _mm512_sqrt_ps(v);
-#elif defined __AVX2__
-    return _mm256_sqrt_ps(v);
-#else
-    for (size_t lane = 0; lane < LANES; lane++)
-        v[lane] = sqrtf(v[lane]);
-    return v;
-#endif
-}
-
 INLINE vector sum_of_squares(vector a, vector b)
 {
     return multiply_add(a, a, b * b);
@@ -165,6 +148,25 @@ RESULT(complex_logarithm, logarithm2(complex_magnitude(o, at)) * o->constant)
 VALUE_KERNELS(real)
 VALUE_KERNELS(complex)
 
+RESULT(real_part, even_lanes(load(o->in + 2 * at), load(o->in + 2 * at + LANES)))
+RESULT(imaginary_part, odd_lanes(load(o->in + 2 * at), load(o->in + 2 * at + LANES)))
+RESULT(argument, angle_of(real_part(o, at), imaginary_part(o, at)))
+
+static void take_real(float *out, const float *in, size_t values)
+{
+    map(out, values, &(operands){ .in = in }, real_part, advance_complex);
+}
+
+static void take_imaginary(float *out, const float *in, size_t values)
+{
+    map(out, values, &(operands){ .in = in }, imaginary_part, advance_complex);
+}
+
+static void take_phase(float *out, const float *in, size_t values)
+{
+    map(out, values, &(operands){ .in = in }, argument, advance_complex);
+}
+
 DEFINE_KERNELS(arithmetic) = {
     .multiply_pattern = multiply_pattern,
     .add_pattern = add_pattern,
@@ -173,4 +175,7 @@ DEFINE_KERNELS(arithmetic) = {
     .magnitude = { magnitude_real, magnitude_complex },
     .squared = { squared_real, squared_complex },
     .logarithm = { logarithm_real, logarithm_complex },
+    .real = take_real,
+    .imaginary = take_imaginary,
+    .phase = take_phase,
 };

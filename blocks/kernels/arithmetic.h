@@ -29,6 +29,7 @@ typedef struct {
     pair_kernel *add, *multiply[2];
     value_kernel *magnitude[2], *squared[2];
     logarithm_kernel *logarithm[2];
+    value_kernel *real, *imaginary, *phase; /* of complex values */
 } arithmetic_kernels;
 
 DECLARE_KERNELS(arithmetic);

@@ -48,14 +48,6 @@ INLINE vector fold_tree(const vector *partials, int width)
     return level[0];
 }
 
-INLINE void store_within(float *out, size_t at, size_t end, vector v)
-{
-    if (at + LANES <= end)
-        store(out + at, v);
-    else
-        store_first(out + at, v, end - at);
-}
-
 /* Adds up the items in each of `count` packed sums. Reads up to LANES vectors more. */
 static inline void fold(float *out, const vector *partials, size_t count, size_t width)
 {

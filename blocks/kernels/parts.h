@@ -1,4 +1,4 @@
-/* Separates the two parts of interleaved pairs, for kernel sources only. */
+/* Separates and joins the two parts of interleaved pairs, for kernel sources only. */
 #ifndef BLOCKS_KERNELS_PARTS_H
 #define BLOCKS_KERNELS_PARTS_H
 
@@ -22,6 +22,19 @@ INLINE vector even_lanes(vector a, vector b)
 INLINE vector odd_lanes(vector a, vector b)
 {
     return ALTERNATE_LANES(a, b, 1);
+}
+
+#define INTERLEAVED(lane, half) ((half)*LANES / 2 + (lane) / 2 + (lane) % 2 * LANES)
+
+/* The inverse: the first half of the pairs that `even` and `odd` make, then the second. */
+INLINE vector low_pairs(vector even, vector odd)
+{
+    return SHUFFLE(even, odd, INTERLEAVED, 0);
+}
+
+INLINE vector high_pairs(vector even, vector odd)
+{
+    return SHUFFLE(even, odd, INTERLEAVED, 1);
 }
 
 #endif

@@ -53,6 +53,15 @@ INLINE void store_first(float *to, vector v, size_t count)
 #endif
 }
 
+/* Stores at `at`, but nothing from `end` on. */
+INLINE void store_within(float *out, size_t at, size_t end, vector v)
+{
+    if (at + LANES <= end)
+        store(out + at, v);
+    else
+        store_first(out + at, v, end - at);
+}
+
 INLINE vector splat(float value)
 {
     return value - (vector){ 0 };

@@ -1,12 +1,9 @@
 /* The absolute value, or its square. */
-#include <weir/block.h>
-
-#include "blocks/kernels/arithmetic.h"
+#include "blocks/math/per_value.h"
 
 typedef struct {
+    weir_per_value operation;
     bool squared;
-    value_kernel *kernel;
-    size_t values; /* in an item */
 } magnitude;
 
 static const weir_param params[] = {
@@ -18,19 +15,10 @@ static bool prepare(void *self, weir_setup *setup)
 {
     magnitude *m = self;
     const arithmetic_kernels *kernels = KERNELS(arithmetic, setup->isa);
-    m->kernel =
-        (m->squared ? kernels->squared : kernels->magnitude)[weir_is_complex(setup->in[0].type)];
-    setup->out.type = WEIR_F32;
+    const weir_type type = setup->in[0].type;
+    value_kernel *const *kernel = m->squared ? kernels->squared : kernels->magnitude;
     setup->out.power |= m->squared;
-    m->values = weir_item_scalars(&setup->out);
-    return true;
-}
-
-static size_t process(void *self, weir_batch *batch)
-{
-    const magnitude *m = self;
-    m->kernel(batch->out, batch->in[0], batch->count * m->values);
-    return batch->count;
+    return weir_per_value_prepare(&m->operation, setup, kernel[weir_is_complex(type)], type);
 }
 
 const weir_block_type weir_magnitude_block = {
@@ -41,5 +29,5 @@ const weir_block_type weir_magnitude_block = {
     .params = params,
     .flags = WEIR_PURE | WEIR_IN_PLACE,
     .prepare = prepare,
-    .process = process,
+    .process = weir_per_value_process,
 };

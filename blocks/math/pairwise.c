@@ -10,6 +10,13 @@ const weir_param weir_pairwise_params[] = {
     { 0 },
 };
 
+bool weir_same_bins(weir_setup *setup)
+{
+    const uint32_t expected = setup->in[0].bins, got = setup->in[1].bins;
+    return got == expected ||
+           weir_refuse(setup, "with: expected %u bins in each item, got %u", expected, got);
+}
+
 bool weir_pairwise_prepare(weir_pairwise *self, weir_setup *setup, pair_kernel *for_real,
                            pair_kernel *for_complex)
 {
@@ -17,8 +24,8 @@ bool weir_pairwise_prepare(weir_pairwise *self, weir_setup *setup, pair_kernel *
     if (a->channels != b->channels && a->channels != 1 && b->channels != 1)
         return weir_refuse(setup, "with: expected 1 or %u channels, got %u", a->channels,
                            b->channels);
-    if (a->bins != b->bins)
-        return weir_refuse(setup, "with: expected %u bins in each item, got %u", a->bins, b->bins);
+    if (!weir_same_bins(setup))
+        return false;
 
     if (a->type != b->type)
         a->type = b->type = out->type = WEIR_CF32;

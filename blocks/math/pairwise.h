@@ -17,6 +17,9 @@ typedef struct {
 
 extern const weir_param weir_pairwise_params[];
 
+/* Refuses `with` unless its items have as many bins as the first input's. */
+bool weir_same_bins(weir_setup *setup);
+
 /* The kernels may be given their operands in either order. */
 bool weir_pairwise_prepare(weir_pairwise *self, weir_setup *setup, pair_kernel *for_real,
                            pair_kernel *for_complex);

@@ -1,6 +1,8 @@
 /* Picks channels, in any order. Values keep their type, so the others are never converted. */
-#include <string.h>
 #include <weir/block.h>
+
+#include "blocks/channels/lists.h"
+#include "blocks/channels/strip.h"
 
 /* Channels that are neighbours in both the input and the output. */
 typedef struct {
@@ -33,9 +35,8 @@ static bool prepare(void *self, weir_setup *setup)
 
     for (size_t i = 0; i < s->channels.count; i++) {
         const double channel = s->channels.values[i];
-        if (channel > in->channels)
-            return weir_refuse(setup, "channels: there is no channel %.0f; the input has %u",
-                               channel, in->channels);
+        if (!weir_channel_exists(setup, channel))
+            return false;
         if (i == 0 || channel != s->channels.values[i - 1] + 1)
             s->runs[s->run_count++].from = ((size_t)channel - 1) * size;
         s->runs[s->run_count - 1].size += size;
@@ -47,36 +48,14 @@ static bool prepare(void *self, weir_setup *setup)
     return true;
 }
 
-static inline void copy_column(const selection *s, char *restrict out, const char *restrict in,
-                               size_t size, size_t rows)
-{
-    const size_t in_row = s->in_row, out_row = s->out_row;
-#pragma GCC unroll 4
-    for (size_t row = 0; row < rows; row++)
-        memcpy(out + row * out_row, in + row * in_row, size);
-}
-
 static size_t process(void *self, weir_batch *batch)
 {
     const selection *s = self;
     const size_t rows = batch->count * s->bins;
     char *out = batch->out;
-    for (const run *r = s->runs; r < s->runs + s->run_count; out += r++->size) {
-        const char *in = (const char *)batch->in[0] + r->from;
-        /* A copy of a constant size is one load and one store. */
-        if (r->size == 1)
-            copy_column(s, out, in, 1, rows);
-        else if (r->size == 2)
-            copy_column(s, out, in, 2, rows);
-        else if (r->size == 4)
-            copy_column(s, out, in, 4, rows);
-        else if (r->size == 8)
-            copy_column(s, out, in, 8, rows);
-        else if (r->size == 16)
-            copy_column(s, out, in, 16, rows);
-        else
-            copy_column(s, out, in, r->size, rows);
-    }
+    for (const run *r = s->runs; r < s->runs + s->run_count; out += r++->size)
+        weir_copy_strip(out, s->out_row, (const char *)batch->in[0] + r->from, s->in_row, r->size,
+                        rows);
     return batch->count;
 }
 

@@ -1,120 +1,54 @@
-/* Transforms through FFTW, or the library with its interface that the `fft` option names. */
-#include "blocks/spectrum/fft.h"
+/* The complex spectrum of each frame. */
+#include "blocks/spectrum/framing.h"
+#include "blocks/spectrum/transform.h"
 
-#ifdef WEIR_FFT_LIBRARY
+typedef struct {
+    weir_transform transform;
+    int64_t size;
+    double overlap, beta;
+    int window;
+    weir_framing framing;
+} fft;
 
-#include <fftw3.h>
-#include <math.h>
-#include <string.h>
-
-/* FFTW allocates in every transform whose size has a greater prime factor, which a worker must not.
- * Such a size is done here as a convolution with a chirp (Bluestein's algorithm). */
-enum {
-    LARGEST_FACTOR = 31
+static const weir_param params[] = {
+    WEIR_FRAME_PARAMS(fft, "items in a frame"),
+    { 0 },
 };
 
-static bool has_large_factor(size_t size)
+static bool prepare(void *self, weir_setup *setup)
 {
-    for (size_t factor = 2; factor <= LARGEST_FACTOR; factor++)
-        while (size % factor == 0)
-            size /= factor;
-    return size > 1;
+    fft *f = self;
+    const size_t size = (size_t)f->size;
+    if (!weir_transform_prepare(&f->transform, size, false, setup) ||
+        !weir_framing_prepare(&f->framing, setup, size, f->overlap, 0))
+        return false;
+    const weir_window window = { (weir_window_kind)f->window, size, true, f->beta };
+    for (size_t i = 0; i < size; i++)
+        f->transform.plan.window[i] = (float)weir_window_at(&window, i);
+    return true;
 }
 
-/* Without the checks for infinities that keep the operator from being vectorised. */
-static float complex times(float complex a, float complex b)
+static void analyse(const void *self, float *item, const float *items, uint64_t start,
+                    void *scratch)
 {
-    union {
-        float parts[2];
-        float complex whole;
-    } product = { { crealf(a) * crealf(b) - cimagf(a) * cimagf(b),
-                    crealf(a) * cimagf(b) + cimagf(a) * crealf(b) } };
-    return product.whole;
+    (void)start;
+    weir_transform_run(self, item, items, scratch);
 }
 
-static void make_chirp(weir_fft *fft, float complex *spare)
+static size_t process(void *self, weir_batch *batch)
 {
-    memset(spare, 0, fft->room * sizeof *spare);
-    for (uint64_t n = 0; n < fft->size; n++) {
-        double half_turns = (double)(n * n % (2 * fft->size)) / (double)fft->size;
-        fft->chirp[n] = (float complex)cexp(-I * M_PI * half_turns);
-        spare[n] = spare[n ? fft->room - n : 0] = conjf(fft->chirp[n]) / (float)fft->room;
-    }
-    fftwf_execute_dft(fft->plan, spare, fft->response);
+    const fft *f = self;
+    return weir_each_frame(&f->framing, batch, analyse, f);
 }
 
-bool weir_fft_prepare(weir_fft *fft, size_t size, weir_setup *setup)
-{
-    size_t points = size;
-    if (has_large_factor(size))
-        for (points = 8; points < 2 * size;)
-            points *= 2;
-    *fft = (weir_fft){ .size = size, .room = (points + 7) / 8 * 8 };
-    if (points != size) {
-        fft->chirp = weir_allocate(setup, size, sizeof *fft->chirp);
-        fft->response = weir_allocate(setup, points, sizeof *fft->response);
-        if (!fft->chirp || !fft->response)
-            return false;
-    }
-
-#ifdef WEIR_FFT_PLANNER_LOCK
-    /* FFTW's own lock also covers other engines, and a host that plans too. */
-    fftwf_make_planner_thread_safe();
-#endif
-    float complex *buffers = fftwf_malloc(2 * fft->room * sizeof *buffers);
-    if (buffers)
-        fft->plan = fftwf_plan_dft_1d((int)points, buffers, buffers + fft->room, FFTW_FORWARD,
-                                      FFTW_ESTIMATE | FFTW_DESTROY_INPUT);
-    if (buffers && fft->plan && fft->chirp)
-        make_chirp(fft, buffers);
-    fftwf_free(buffers);
-    return fft->plan || weir_refuse(setup, "size: no memory to plan an FFT of %zu points", size);
-}
-
-void weir_fft_run(const weir_fft *fft, float complex *out, float complex *in)
-{
-    if (!fft->chirp) {
-        fftwf_execute_dft(fft->plan, in, out);
-        return;
-    }
-    for (size_t n = 0; n < fft->size; n++)
-        in[n] = times(in[n], fft->chirp[n]);
-    memset(in + fft->size, 0, (fft->room - fft->size) * sizeof *in);
-    fftwf_execute_dft(fft->plan, in, out);
-
-    /* A forward transform between two conjugations is the inverse. */
-    for (size_t n = 0; n < fft->room; n++)
-        out[n] = conjf(times(out[n], fft->response[n]));
-    fftwf_execute_dft(fft->plan, out, in);
-    for (size_t n = 0; n < fft->size; n++)
-        out[n] = times(conjf(in[n]), fft->chirp[n]);
-}
-
-void weir_fft_release(weir_fft *fft)
-{
-    if (fft->plan)
-        fftwf_destroy_plan(fft->plan);
-}
-
-#else
-
-bool weir_fft_prepare(weir_fft *fft, size_t size, weir_setup *setup)
-{
-    *fft = (weir_fft){ 0 };
-    return weir_refuse(setup,
-                       "size: expected a power of two from 128, got %zu; other sizes need a build "
-                       "with -Dfft=fftw3f",
-                       size);
-}
-
-void weir_fft_run(const weir_fft *fft, float complex *out, float complex *in)
-{
-    (void)fft, (void)out, (void)in;
-}
-
-void weir_fft_release(weir_fft *fft)
-{
-    (void)fft;
-}
-
-#endif
+const weir_block_type weir_fft_block = {
+    .abi = WEIR_ABI,
+    .name = "fft",
+    .doc = "Give the complex spectrum of each windowed frame, unnormalised. Bins are as for psd.",
+    .size = sizeof(fft),
+    .params = params,
+    .flags = WEIR_PURE,
+    .prepare = prepare,
+    .process = process,
+    .release = weir_transform_release,
+};

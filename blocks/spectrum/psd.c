@@ -5,7 +5,8 @@
 #include <weir/block.h>
 
 #include "blocks/kernels/arithmetic.h"
-#include "blocks/spectrum/periodogram.h"
+#include "blocks/spectrum/framing.h"
+#include "blocks/spectrum/transform.h"
 
 /* A float sums this many frames accurately. Longer averages move such sums into doubles. */
 enum {
@@ -13,15 +14,15 @@ enum {
 };
 
 typedef struct {
+    weir_transform transform;
     int64_t size, average;
     double overlap, beta;
     int window;
     bool db;
 
-    weir_periodogram periodogram;
+    weir_framing framing;
     logarithm_kernel *logarithm;
-    uint64_t hop;
-    size_t sum_count, item_values;
+    size_t sum_count;
 
     /* The unfinished average. */
     uint64_t output, frames;
@@ -30,39 +31,40 @@ typedef struct {
 } psd;
 
 static const weir_param params[] = {
-    WEIR_INTEGER(psd, size, .initial = 1024, .min = 2, .max = WEIR_MAX_LENGTH,
-                 .doc = "items in a frame"),
-    WEIR_WINDOW_PARAMS(psd, WEIR_WINDOW_HANN),
-    WEIR_NUMBER(psd, overlap, .max = WEIR_MAX_LENGTH,
-                .doc = "items that neighbouring frames share; below 1, a fraction of the size"),
+    WEIR_FRAME_PARAMS(psd, "items in a frame"),
     WEIR_INTEGER(psd, average, .initial = 1, .min = 1, .max = 1e9, .doc = "frames in one output"),
     WEIR_BOOLEAN(psd, db, .doc = "give 10 log10 of the density"),
     { 0 },
 };
 
+/* The density's scale goes into the window, so that sums made with two windows can be averaged. */
+static void fill_window(float *values, const weir_window *window, double rate)
+{
+    double energy = 0;
+    for (size_t i = 0; i < window->length; i++) {
+        values[i] = (float)weir_window_at(window, i);
+        energy += (double)values[i] * values[i];
+    }
+    double scale = 1 / sqrt(rate * energy);
+    for (size_t i = 0; i < window->length; i++)
+        values[i] = (float)(values[i] * scale);
+}
+
 static bool prepare(void *self, weir_setup *setup)
 {
     psd *p = self;
     size_t size = (size_t)p->size;
-    /* The slack keeps 0.29 of 100 from rounding down to 28. */
-    double shared = p->overlap < 1 ? floor(p->overlap * (double)size + 1e-8) : p->overlap;
-    if (shared >= (double)size || shared != floor(shared))
-        return weir_refuse(
-            setup,
-            "overlap: expected a fraction below 1 or a whole number below the size, %zu, got %g",
-            size, p->overlap);
-    weir_window window = { (weir_window_kind)p->window, size, true, p->beta };
-    if (!weir_periodogram_prepare(&p->periodogram, &window, setup))
+    if (!weir_transform_prepare(&p->transform, size, true, setup) ||
+        !weir_framing_prepare(&p->framing, setup, size, p->overlap, 0))
         return false;
+    weir_window window = { (weir_window_kind)p->window, size, true, p->beta };
+    fill_window(p->transform.plan.window, &window, weir_hertz(setup->in[0].rate));
 
     p->logarithm = KERNELS(arithmetic, setup->isa)->logarithm[0];
-    p->hop = size - (size_t)shared;
     p->sum_count = size * setup->out.channels;
-    p->item_values = weir_item_scalars(&setup->out);
     setup->out.power = !p->db;
-    setup->down = (uint64_t)p->average * p->hop;
-    setup->history = size - 1;
-    setup->lead = setup->down - p->hop + size - 1;
+    setup->down *= (uint64_t)p->average;
+    setup->lead += setup->down - p->framing.hop;
 
     p->sums = weir_allocate(setup, p->sum_count, sizeof *p->sums);
     if (p->average > FLOAT_FRAMES)
@@ -83,20 +85,38 @@ static void add_frame(psd *p, uint64_t output, const float *frame, void *scratch
     if (p->frames && p->output != output)
         clear(p);
     p->output = output;
-    weir_periodogram_add(&p->periodogram, p->sums, frame, scratch);
+    weir_transform_add_power(&p->transform, p->sums, frame, scratch);
     if (++p->frames % FLOAT_FRAMES || !p->totals)
         return;
     for (size_t i = 0; i < p->sum_count; i++)
         p->totals[i] += p->sums[i], p->sums[i] = 0;
 }
 
+/* Writes the mean of `frames` frames as one item, in power per hertz. */
+static void write_density(const weir_transform *t, float *item, const float *sums, size_t frames)
+{
+    const size_t channels = t->channels, bins = t->bins;
+    const uint32_t *places = t->places;
+    const float scale = (t->plan.is_complex ? 1.0F : 2.0F) / (float)frames;
+    for (size_t channel = 0; channel < channels; channel++, item++, sums += t->plan.size) {
+#pragma GCC unroll 4
+        for (size_t bin = 0; bin < bins; bin++)
+            item[bin * channels] = scale * sums[places[bin]];
+        /* A one-sided spectrum holds each bin's mirror image, but these two have none. */
+        if (!t->plan.is_complex)
+            item[0] /= 2;
+        if (!t->plan.is_complex && t->plan.size % 2 == 0)
+            item[(bins - 1) * channels] /= 2;
+    }
+}
+
 static void finish(psd *p, float *item, weir_batch *batch)
 {
     for (size_t i = 0; p->totals && i < p->sum_count; i++)
         p->sums[i] = (float)(p->totals[i] + p->sums[i]);
-    weir_periodogram_mean(&p->periodogram, item, p->sums, p->frames);
+    write_density(&p->transform, item, p->sums, p->frames);
     if (p->db)
-        p->logarithm(item, item, 10, p->item_values);
+        p->logarithm(item, item, 10, p->framing.out_scalars);
     if (p->frames < (uint64_t)p->average)
         weir_add_mark(batch, p->output, "short average", (double)p->frames);
     clear(p);
@@ -105,23 +125,21 @@ static void finish(psd *p, float *item, weir_batch *batch)
 static size_t process(void *self, weir_batch *batch)
 {
     psd *p = self;
-    const uint64_t size = (uint64_t)p->size, average = (uint64_t)p->average, hop = p->hop;
-    const size_t scalars = p->periodogram.channels * (p->periodogram.plan.is_complex ? 2 : 1);
+    const weir_framing *framing = &p->framing;
+    const uint64_t average = (uint64_t)p->average;
     size_t written = 0;
 
-    /* Each frame whose last item is in the batch. */
-    uint64_t frame = batch->first < size ? 0 : (batch->first - size) / hop + 1;
-    for (; frame * hop + size <= batch->first + batch->count; frame++) {
-        uint64_t start = frame * hop, output = frame / average;
-        ptrdiff_t offset = (ptrdiff_t)(start - batch->first) * (ptrdiff_t)scalars;
-        if (start >= batch->unbroken)
-            add_frame(p, output, (const float *)batch->in[0] + offset, batch->scratch);
+    const uint64_t end = weir_frames_before(framing, batch->first + batch->count);
+    for (uint64_t frame = weir_frames_before(framing, batch->first); frame < end; frame++) {
+        const uint64_t output = frame / average;
+        if (weir_frame_is_whole(framing, batch, frame))
+            add_frame(p, output, weir_frame_items(framing, batch, frame), batch->scratch);
 
         /* Only leading outputs can be skipped, so one must go too if the next has no whole frame.
          * That takes a gap under heavily overlapping frames. */
-        bool next_exists = start + average * hop >= batch->unbroken;
+        bool next_exists = weir_frame_is_whole(framing, batch, frame + average);
         if (frame % average == average - 1 && p->frames && p->output == output && next_exists)
-            finish(p, (float *)batch->out + written++ * p->item_values, batch);
+            finish(p, (float *)batch->out + written++ * p->framing.out_scalars, batch);
     }
     return written;
 }
@@ -148,11 +166,6 @@ static void adopt(void *self, void *previous)
         memcpy(p->totals, old->totals, p->sum_count * sizeof *p->totals);
 }
 
-static void release(void *self)
-{
-    weir_periodogram_release(&((psd *)self)->periodogram);
-}
-
 const weir_block_type weir_psd_block = {
     .abi = WEIR_ABI,
     .name = "psd",
@@ -163,5 +176,5 @@ const weir_block_type weir_psd_block = {
     .process = process,
     .adopt = adopt,
     .drain = drain,
-    .release = release,
+    .release = weir_transform_release,
 };

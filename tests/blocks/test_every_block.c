@@ -34,6 +34,11 @@ static const example examples[] = {
     { "wav_in", "path=input.wav" },
     { "wav_out", "type=i16", WEIR_F32, 2 },
 #endif
+#ifdef WEIR_CSV
+    { "csv_in", "path=input.csv" },
+    { "csv_in", "path=input.csv columns={3,1} rate=100 type=cf64" },
+#endif
+    { "sigmf_in", "path=input" },
     { "csv_out", "", WEIR_CF32, 2 },
     { "csv_out", "", WEIR_EVENT },
     { "convert", "type=u8", WEIR_F32, 3 },
@@ -50,6 +55,28 @@ static const example examples[] = {
     { "db", "", WEIR_CF32 },
     { "db", "", WEIR_F32, 1, 9 },
     { "burn", "cost=1e-8", WEIR_I16, 3 },
+    { "real", "", WEIR_CF32, 3 },
+    { "imag", "", WEIR_CF32 },
+    { "phase", "", WEIR_CF32, 2, 5 },
+    { "merge", "" },
+    { "merge", "", WEIR_I16, 3 },
+    { "matrix", "weights={{1,2},{3,-4}}", WEIR_CF32, 2 },
+    { "matrix", "weights={{1},{2},{3},{4},{5},{6},{7},{8},{9}}", WEIR_CF32 },
+    { "matrix", "weights={1,2,3}", WEIR_F32, 3 },
+    { "reference", "", WEIR_F32, 3 },
+    { "reference", "channels={2,19,7}", WEIR_CF32, 19 },
+    { "reference", "method=median", WEIR_F32, 34 },
+    { "reference", "method=median channels={1,2,4}", WEIR_CF32, 4 },
+    { "delay", "seconds=0.01", WEIR_U8 },
+    { "delay", "seconds={0,0.001,0.001}", WEIR_CF32, 3 },
+    { "hold", "rate=144000", WEIR_I16 },
+    { "hold", "rate=48000", WEIR_F32, 3, .rate = 44100 },
+    { "integrate", "seconds=0.01", WEIR_CF32 },
+    { "integrate", "seconds=0.001", WEIR_F32, 2, 9, .rate = 44100 },
+    { "stats", "seconds=0.01" },
+    { "stats", "measure=std seconds=0.003", WEIR_CF32, 3, .rate = 44100 },
+    { "stats", "measure=peak seconds=0.001", WEIR_CF32, 19 },
+    { "stats", "measure=min seconds=0.0001", WEIR_F32, 2 },
     { "fir", "lowpass=5000 length=64" },
     { "fir", "lowpass=2000 length=33 decimate=5", WEIR_CF32 },
     { "fir", "highpass=2000 length=21 decimate=2", WEIR_F32, 19 },
@@ -64,8 +91,16 @@ static const example examples[] = {
     { "iir", "bandpass={300,3000}", WEIR_F32, 19 },
     { "iir", "highpass=0.5", WEIR_CF32 },
     { "deemphasis", "", WEIR_F32, 2 },
+    { "agc", "" },
+    { "agc", "level={1,2,3} tau=0.0002", WEIR_CF32, 3 },
+    { "squelch", "level=0.6 release=0.55 tau=0.001" },
+    { "squelch", "level=0.85 release=0.8 tau=0.001", WEIR_CF32, 19 },
     { "fm_demod", "deviation=5000", WEIR_CF32 },
     { "fm_demod", "", WEIR_CF32, 3 },
+    { "fft", "size=256 overlap=0.5", WEIR_CF32 },
+    { "fft", "size=100", WEIR_F32, 19 },
+    { "pfb", "size=128", WEIR_CF32, 2 },
+    { "pfb", "size=12 length=7 overlap=5", WEIR_F32, 3 },
     { "psd", "size=256 average=3 overlap=0.5", WEIR_CF32 },
     { "psd", "size=100 db=true", WEIR_F32, 3 },
     { "threshold", "level=0.9" },
@@ -79,6 +114,10 @@ static const example examples[] = {
 static const char *const untried[] = {
     "app_in",
     "app_out",
+    "sigmf_out", /* the trial looks for one file, named as its path is */
+#ifndef WEIR_CSV
+    "csv_in",
+#endif
 #ifndef WEIR_SNDFILE
     "wav_in",
     "wav_out",
@@ -143,6 +182,25 @@ static void passes_the_trial(void **state)
 
 static char directory[] = "/tmp/weir-test-XXXXXX";
 
+static int write_texts(void)
+{
+    FILE *table = fopen("input.csv", "w");
+    if (!table)
+        return -1;
+    fputs("Time (ms),a,b\n", table);
+    for (int i = 0; i < 10000; i++)
+        fprintf(table, i % 7 ? "%d,%d.25,%de-3\n" : "%d,\"%d\",%d\n", i, i * i % 251, -i);
+    FILE *metadata = fclose(table) ? NULL : fopen("input.sigmf-meta", "w");
+    if (!metadata)
+        return -1;
+    fputs("{\"global\": {\"core:datatype\": \"cu16_be\", \"core:sample_rate\": 8000,"
+          "\"core:dataset\": \"input.wav\"},"
+          "\"captures\": [{\"core:sample_start\": 0, \"core:header_bytes\": 44}],"
+          "\"annotations\": [{\"core:sample_start\": 77}]}",
+          metadata);
+    return fclose(metadata);
+}
+
 /* Gives the file sources something to read: 8 kHz, two channels of 16 bits. */
 static int write_input(void **state)
 {
@@ -168,13 +226,14 @@ static int write_input(void **state)
     fwrite(&header, sizeof header, 1, file);
     for (int i = 0; i < BYTES; i++)
         fputc(i * i % 251, file);
-    return fclose(file);
+    return fclose(file) || write_texts();
 }
 
 static int remove_input(void **state)
 {
     (void)state;
-    return unlink("input.wav") || rmdir(directory);
+    return unlink("input.wav") || unlink("input.csv") || unlink("input.sigmf-meta") ||
+           rmdir(directory);
 }
 
 /* An argument is a pattern for the tests to run, such as "fir*". */

@@ -1,4 +1,4 @@
-/* What psd and iir make of gaps and sudden edits, which only a host can place exactly. */
+/* What blocks with a past make of gaps and sudden edits, which only a host can place exactly. */
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -109,6 +109,39 @@ static void psd_keeps_time_when_a_gap_touches_many_overlapping_frames(void **sta
     finish(r);
 }
 
+static void pfb_skips_each_frame_whose_filter_touches_a_gap(void **state)
+{
+    (void)state;
+    rig r = start(4, "pfb{ size = 4, length = 2, window = 'boxcar' }");
+    push(r, 2, 9), weir_push_gap(r.in, 1), push(r, 3, 10);
+    weir_push_end(r.in);
+
+    expect(r, 0, 1, 1e-5F); /* half of the filter lies before the start */
+    expect(r, 1, 2, 1e-5F);
+    expect(r, 4, 3, 1e-5F);
+    finish(r);
+}
+
+/* Intervals of 2.5 items begin at samples 0, 3, 5, 8, 10, 13 and 15. */
+static void integrate_averages_the_items_that_gaps_leave(void **state)
+{
+    (void)state;
+    rig r = start(10, "integrate{ seconds = 0.25 }");
+    push(r, 1, 1), weir_push_gap(r.in, 1), push(r, 3, 1);
+    push(r, 4, 2);
+    weir_push_gap(r.in, 3);
+    push(r, 5, 1), weir_push_gap(r.in, 5), push(r, 6, 1);
+    push(r, 7, 3);
+    weir_push_end(r.in);
+
+    expect_short_average(r, 0, 2, 2);
+    expect(r, 1, 4, 0);
+    expect_short_average(r, 3, 5, 1);
+    expect_short_average(r, 5, 6, 1);
+    expect(r, 6, 7, 0);
+    finish(r);
+}
+
 static void iir_keeps_its_state_across_a_gap(void **state)
 {
     (void)state;
@@ -148,6 +181,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(psd_averages_the_frames_that_touch_no_gap),
         cmocka_unit_test(psd_keeps_time_when_a_gap_touches_many_overlapping_frames),
+        cmocka_unit_test(pfb_skips_each_frame_whose_filter_touches_a_gap),
+        cmocka_unit_test(integrate_averages_the_items_that_gaps_leave),
         cmocka_unit_test(iir_keeps_its_state_across_a_gap),
         cmocka_unit_test(iir_retuned_with_no_time_to_settle_goes_on_from_the_old_state),
     };

@@ -1,6 +1,6 @@
-/* Forward complex transforms of any size. Only fft.c knows which library computes them. */
-#ifndef BLOCKS_SPECTRUM_FFT_H
-#define BLOCKS_SPECTRUM_FFT_H
+/* Forward complex transforms of any size. Only one file knows which library computes them. */
+#ifndef BLOCKS_SPECTRUM_FFT_LIBRARY_H
+#define BLOCKS_SPECTRUM_FFT_LIBRARY_H
 
 #include <complex.h>
 

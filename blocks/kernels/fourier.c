@@ -1,9 +1,9 @@
-/* An FFT by decimation in frequency, with the window in its first pass and the square in its last.
+/* An FFT by decimation in frequency, with the window in its first pass and any square in its last.
  *
  * A frame is a column of rows, each LANES complex points. A pass loads a few rows, transforms
  * across them in registers and applies twiddles, which splits one transform into several smaller.
  */
-#include "blocks/kernels/power_spectrum.h"
+#include "blocks/kernels/fourier.h"
 
 #include <math.h>
 
@@ -162,7 +162,7 @@ static size_t exchanged(size_t place, size_t distance, size_t run)
 }
 
 /* A full pass leaves a transform inside each row; exchanges lay those across the rows. */
-INLINE void last_pass(const weir_frame_plan *plan, float *sums, const row *rows)
+INLINE void last_pass(const weir_frame_plan *plan, float *sums, row *rows)
 {
     row r[RADIX];
     UNROLLED
@@ -179,12 +179,19 @@ INLINE void last_pass(const weir_frame_plan *plan, float *sums, const row *rows)
     for (int level = LEVELS - 1; level >= 0; level--)
         exchange(r, 1U << level, 1U << level);
     transform(LEVELS, r);
-    UNROLLED
-    for (size_t i = 0; i < RADIX; i++, sums += LANES)
-        store(sums, multiply_add(r[i].re, r[i].re, multiply_add(r[i].im, r[i].im, load(sums))));
+    if (sums) {
+        UNROLLED
+        for (size_t i = 0; i < RADIX; i++, sums += LANES)
+            store(sums, multiply_add(r[i].re, r[i].re, multiply_add(r[i].im, r[i].im, load(sums))));
+    } else {
+        UNROLLED
+        for (size_t i = 0; i < RADIX; i++)
+            rows[i] = (row){ low_pairs(r[i].re, r[i].im), high_pairs(r[i].re, r[i].im) };
+    }
 }
 
-static void add(const weir_frame_plan *plan, float *sums, const float *frame, void *work)
+/* With no `sums`, the spectrum is left in `work`. */
+static void analyse(const weir_frame_plan *plan, float *sums, const float *frame, void *work)
 {
     const size_t count = plan->size / LANES, longest = count >> first_levels(count);
     row *rows = work;
@@ -198,8 +205,13 @@ static void add(const weir_frame_plan *plan, float *sums, const float *frame, vo
         for (size_t length = longest; length > RADIX; length /= RADIX)
             if ((at & (length - 1)) == 0)
                 pass(ROWS, LEVELS, plan, (const float *)(rows + at), rows + at, length);
-        last_pass(plan, sums + at * LANES, rows + at);
+        last_pass(plan, sums ? sums + at * LANES : NULL, rows + at);
     }
+}
+
+static void analyse_alone(const weir_frame_plan *plan, float *spectrum, const float *frame)
+{
+    analyse(plan, NULL, frame, spectrum);
 }
 
 /* The bits of `value`, which is below the power of two `range`, in reverse. */
@@ -243,4 +255,4 @@ static size_t place_of(size_t frequency, size_t size)
     return place;
 }
 
-DEFINE_KERNELS(power_spectrum) = { prepare, place_of, add };
+DEFINE_KERNELS(fourier) = { prepare, place_of, analyse, analyse_alone };

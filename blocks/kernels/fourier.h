@@ -1,11 +1,11 @@
-/* The power spectrum of a frame whose size is a power of two: window, FFT and square in one. */
-#ifndef BLOCKS_KERNELS_POWER_SPECTRUM_H
-#define BLOCKS_KERNELS_POWER_SPECTRUM_H
+/* The spectrum of a frame whose size is a power of two: window, FFT and perhaps square in one. */
+#ifndef BLOCKS_KERNELS_FOURIER_H
+#define BLOCKS_KERNELS_FOURIER_H
 
 #include "blocks/kernels/dispatch.h"
 
 enum {
-    WEIR_SMALLEST_POWER_SPECTRUM = 128
+    WEIR_SMALLEST_FOURIER = 128
 };
 
 typedef struct {
@@ -19,14 +19,17 @@ typedef struct {
     /* [control] Fills in the twiddles. */
     void (*prepare)(weir_frame_plan *);
 
-    /* [any] Where add() puts the power of a frequency, from 0 up to `size`. The bins are left as
+    /* [any] Where the kernels put a frequency, from 0 up to `size`. The bins are left as
      * the butterflies scatter them, so that a sum of many frames is put in order only once. */
     size_t (*place_of)(size_t frequency, size_t size);
 
-    /* [rt] Adds to `size` sums. `work` is 2 * `size` floats, aligned. */
+    /* [rt] Adds the powers to `size` sums. `work` is 2 * `size` floats, aligned. */
     void (*add)(const weir_frame_plan *, float *sums, const float *frame, void *work);
-} power_spectrum_kernels;
 
-DECLARE_KERNELS(power_spectrum);
+    /* [rt] Writes `size` complex values, aligned. */
+    void (*transform)(const weir_frame_plan *, float *spectrum, const float *frame);
+} fourier_kernels;
+
+DECLARE_KERNELS(fourier);
 
 #endif

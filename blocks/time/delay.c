@@ -1,0 +1,69 @@
+/* Delays each channel by a whole number of items. The engine's history is the delay line. */
+#include <math.h>
+
+#include "blocks/channels/lists.h"
+#include "blocks/channels/strip.h"
+
+/* Neighbouring channels that have one delay. */
+typedef struct {
+    size_t items;
+    size_t size; /* bytes of a row */
+} run;
+
+typedef struct {
+    weir_list seconds;
+    run *runs;
+    size_t run_count, row, bins;
+} delay;
+
+static const weir_param params[] = {
+    WEIR_LIST(delay, seconds, .flags = WEIR_REQUIRED | WEIR_PER_CHANNEL, .max = 1e6, .unit = "s",
+              .doc = "rounded to the nearest item"),
+    { 0 },
+};
+
+static bool prepare(void *self, weir_setup *setup)
+{
+    delay *d = self;
+    const weir_format *in = &setup->in[0];
+    const double rate = weir_hertz(in->rate);
+    const size_t size = weir_type_size(in->type);
+    d->runs = weir_allocate(setup, d->seconds.count, sizeof *d->runs);
+    if (!d->runs)
+        return false;
+
+    for (size_t channel = 0; channel < in->channels; channel++) {
+        /* The engine refuses a history of far less than this bound. */
+        size_t items = (size_t)fmin(round(weir_of_channel(&d->seconds, channel) * rate), 0x1p53);
+        if (channel == 0 || items != d->runs[d->run_count - 1].items)
+            d->runs[d->run_count++].items = items;
+        d->runs[d->run_count - 1].size += size;
+        setup->history = items > setup->history ? items : setup->history;
+    }
+    d->row = in->channels * size;
+    d->bins = in->bins;
+    setup->delay = (double)setup->history / rate;
+    return true;
+}
+
+static size_t process(void *self, weir_batch *batch)
+{
+    const delay *d = self;
+    const char *in = batch->in[0];
+    char *out = batch->out;
+    for (const run *r = d->runs; r < d->runs + d->run_count; in += r->size, out += r++->size)
+        weir_copy_strip(out, d->row, in - r->items * d->bins * d->row, d->row, r->size,
+                        batch->count * d->bins);
+    return batch->count;
+}
+
+const weir_block_type weir_delay_block = {
+    .abi = WEIR_ABI,
+    .name = "delay",
+    .doc = "Delay the signal, with silence before its start. Its type and length are unchanged.",
+    .size = sizeof(delay),
+    .params = params,
+    .flags = WEIR_PURE | WEIR_ANY_TYPE,
+    .prepare = prepare,
+    .process = process,
+};

@@ -1,0 +1,10 @@
+/* The fraction by which a block changes the rate. */
+#ifndef BLOCKS_TIME_RATIO_H
+#define BLOCKS_TIME_RATIO_H
+
+#include <weir/setup.h>
+
+/* [control] Sets `up` and `down`, in lowest terms, or refuses the parameter `rate`. */
+bool weir_change_rate(weir_setup *setup, double rate);
+
+#endif
