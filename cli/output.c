@@ -20,7 +20,8 @@ enum {
     NARROWEST_TEXT = 24, /* with less room than this, folding does more harm than good */
 };
 
-static bool status_shown; /* guarded by the lock of stderr */
+/* Changed under the lock of stderr; atomic because ThreadSanitizer cannot see that lock. */
+static _Atomic bool status_shown;
 
 void *or_exit(void *memory)
 {

@@ -261,7 +261,7 @@ def main() -> None:
         os.sched_setaffinity(0, [min(cores)])
     start(graph, args.scheduling)
     started = time.perf_counter()
-    flowing = time.perf_counter() if wait_until_flowing(graph, args.seconds) else None
+    flowing = time.perf_counter() if wait_until_flowing(graph, max(args.seconds, 3)) else None
     if start_on_one_core:
         for thread in os.listdir("/proc/self/task"):
             os.sched_setaffinity(int(thread), cores)
