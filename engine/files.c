@@ -1,6 +1,7 @@
 /* Opening, guarding and closing the files of blocks. */
 #include "engine/files.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
@@ -21,6 +22,12 @@ typedef struct file_use {
     int *destination; /* where the block wants the descriptor of an output; NULL for an input */
     char *created;    /* the full path of a file that we made and have not begun to write */
     bool truncate;
+
+    /* Of a series, whose first file is `path`. */
+    int directory;           /* held open, since the host may change its own */
+    size_t number_at;        /* in `path` */
+    const char *extension;   /* NULL for a single file */
+    file_ledger replaceable; /* later files that were there already, and may be overwritten */
     char path[];
 } file_use;
 
@@ -43,7 +50,7 @@ static file_use *add_use(instance *block, const char *path, int *destination)
         out_of_memory(block->error);
         return NULL;
     }
-    *use = (file_use){ block->files, -1, destination };
+    *use = (file_use){ block->files, -1, destination, .directory = -1 };
     memcpy(use->path, path, size);
     return block->files = use;
 }
@@ -67,10 +74,32 @@ static int input_file(weir_setup *setup, const char *path)
     return -1;
 }
 
+static bool next_files(weir_series *series, weir_batch *batch);
+
 static bool output_file(weir_setup *setup, const char *path, int *descriptor)
 {
+    instance *block = instance_of(setup);
     *descriptor = -1;
-    return add_use(instance_of(setup), path, descriptor);
+    if (!setup->series)
+        return add_use(block, path, descriptor);
+
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    if (is_standard(path) || !*name)
+        return weir_refuse(setup, "a series of files needs a name, not '%s'", path);
+    const char *extension = strrchr(name + 1, '.') ? strrchr(name, '.') : "";
+    size_t stem = strlen(path) - strlen(extension);
+    char first[PATH_MAX];
+    errno = ENAMETOOLONG;
+    if (snprintf(first, sizeof first, "%.*s" WEIR_SERIES_NUMBER "%s", (int)stem, path, UINT64_C(0),
+                 extension) >= PATH_MAX)
+        return system_error(block->error, "create", path);
+    file_use *use = add_use(block, first, descriptor);
+    if (!use)
+        return false;
+    use->number_at = stem;
+    use->extension = use->path + strlen(first) - strlen(extension);
+    *setup->series = (weir_series){ 0, next_files, setup };
+    return true;
 }
 
 static bool same_file(const struct stat *a, const struct stat *b)
@@ -87,7 +116,10 @@ static void close_files(instance *block)
             unlink(use->created);
         if (use->descriptor >= 0)
             close(use->descriptor);
+        if (use->directory >= 0)
+            close(use->directory);
         next = use->next;
+        free(use->replaceable.identities);
         free(use->created);
         free(use);
     }
@@ -142,6 +174,13 @@ static bool in_use(const char *path, weir_error *error)
                           "will not overwrite '%.300s', which this engine reads or writes", path);
 }
 
+static bool exists(const char *path, weir_error *error)
+{
+    return weir_error_set(error, WEIR_CONFLICT,
+                          "'%.300s' exists; to replace it, give --overwrite or overwrite = true",
+                          path);
+}
+
 /* Checks, without making it, that a file could be made and that nobody else plans to. */
 static bool plan_file(file_ledger *ledger, const char *path, weir_error *error)
 {
@@ -185,9 +224,7 @@ static bool claim_output(file_ledger *ledger, file_use *use, bool overwrite, boo
         return in_use(path, error);
     use->truncate = S_ISREG(status.st_mode) && !is_standard(path);
     if (use->truncate && !overwrite)
-        return weir_error_set(
-            error, WEIR_CONFLICT,
-            "'%.300s' exists; to replace it, give --overwrite or overwrite = true", path);
+        return exists(path, error);
     errno = EISDIR;
     if (S_ISDIR(status.st_mode) || (!is_standard(path) && access(path, W_OK)))
         return system_error(error, "write", path);
@@ -201,12 +238,56 @@ static bool claim_output(file_ledger *ledger, file_use *use, bool overwrite, boo
     return !use->truncate || enter(ledger, &status, 0, error);
 }
 
+/* Writes the path of a series' file, and returns its last name. */
+static const char *numbered(const file_use *use, uint64_t number, char path[PATH_MAX])
+{
+    snprintf(path, PATH_MAX, "%.*s" WEIR_SERIES_NUMBER "%s", (int)use->number_at, use->path, number,
+             use->extension);
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+/* Checks a file that is in the series' directory, if it is a later one of the series. */
+static bool claim_later(file_ledger *ledger, file_use *use, const char *name, bool overwrite,
+                        weir_error *error)
+{
+    char path[PATH_MAX];
+    const char *first = numbered(use, 0, path);
+    size_t digits_at = use->number_at - (size_t)(first - path) + 1;
+    uint64_t number = strlen(name) > digits_at ? strtoull(name + digits_at, NULL, 10) : 0;
+    struct stat status;
+    if (!number || strcmp(numbered(use, number, path), name) != 0 || stat(path, &status))
+        return true;
+    if (is_entered(ledger, &status, 0))
+        return in_use(path, error);
+    if (!overwrite)
+        return exists(path, error);
+    return enter(ledger, &status, 0, error) && enter(&use->replaceable, &status, 0, error);
+}
+
+/* A file that would stop the recording hours from now stops it before it starts. */
+static bool claim_series(file_ledger *ledger, file_use *use, bool overwrite, weir_error *error)
+{
+    char copy[PATH_MAX];
+    snprintf(copy, sizeof copy, "%s", use->path);
+    DIR *listing = opendir(dirname(copy));
+    if (listing && use->directory < 0)
+        use->directory = fcntl(dirfd(listing), F_DUPFD_CLOEXEC, 3);
+    bool claimed = (listing && use->directory >= 0) || system_error(error, "create", use->path);
+    for (const struct dirent *entry; listing && claimed && (entry = readdir(listing));)
+        claimed = claim_later(ledger, use, entry->d_name, overwrite, error);
+    if (listing)
+        closedir(listing);
+    return claimed;
+}
+
 bool weir_files_claim_outputs(file_ledger *ledger, instance *block, bool overwrite, bool create,
                               weir_error *error)
 {
     overwrite |= weir_setting_true(block->spec->settings, "overwrite");
     for (file_use *use = block->files; use; use = use->next)
-        if (use->destination && !claim_output(ledger, use, overwrite, create, error))
+        if ((use->destination && !claim_output(ledger, use, overwrite, create, error)) ||
+            (use->extension && !claim_series(ledger, use, overwrite, error)))
             return false;
     return true;
 }
@@ -235,4 +316,34 @@ void weir_files_finish(instance *block, weir_batch *batch)
             weir_fail(batch, "cannot complete '%s': %m", use->path);
         use->descriptor = *use->destination = -1;
     }
+}
+
+/* The engine's ledger belongs to the control thread, so only what was claimed is overwritten. */
+static int open_later(const file_use *use, const char *name)
+{
+    struct stat status;
+    bool claimed =
+        !fstatat(use->directory, name, &status, 0) && is_entered(&use->replaceable, &status, 0);
+    return openat(use->directory, name,
+                  O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY | (claimed ? O_TRUNC : O_EXCL), 0666);
+}
+
+static bool next_files(weir_series *series, weir_batch *batch)
+{
+    char path[PATH_MAX];
+    for (file_use *use = instance_of(series->setup)->files; use; use = use->next) {
+        if (!use->extension)
+            continue;
+        int finished = use->descriptor;
+        use->descriptor = *use->destination = -1;
+        numbered(use, series->number, path);
+        if (close(finished))
+            return weir_fail(batch, "cannot complete '%s': %m", path);
+        use->descriptor = open_later(use, numbered(use, series->number + 1, path));
+        if (use->descriptor < 0)
+            return weir_fail(batch, "cannot create '%s': %m", path);
+        *use->destination = use->descriptor;
+    }
+    series->number++;
+    return true;
 }

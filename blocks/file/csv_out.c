@@ -1,5 +1,6 @@
 /* Writes signals, spectra and events as comma-separated text. */
 #include "blocks/file/decimal.h"
+#include "blocks/file/split.h"
 #include "blocks/file/writer.h"
 
 #include <string.h>
@@ -10,7 +11,9 @@ enum {
 
 typedef struct {
     const char *path;
+    double split;
 
+    weir_split splitter;
     weir_writer writer;
     weir_format format;
     size_t columns; /* of values */
@@ -20,27 +23,9 @@ typedef struct {
 
 static const weir_param params[] = {
     WEIR_WRITER_PARAMS(csv_out),
+    WEIR_SPLIT_PARAM(csv_out),
     { 0 },
 };
-
-static bool prepare(void *self, weir_setup *setup)
-{
-    csv_out *csv = self;
-    weir_format *in = &setup->in[0];
-    /* The narrower floating type that holds every value of the input. */
-    weir_type real = weir_real_type(in->type);
-    if (real != WEIR_EVENT)
-        in->type += (real == WEIR_I32 || real == WEIR_F64 ? WEIR_F64 : WEIR_F32) - real;
-    csv->format = *in;
-    csv->columns = real == WEIR_EVENT ? 2 : weir_item_scalars(in) / in->bins;
-
-    csv->buffer = weir_allocate(setup, 1, FLUSH_SIZE + (2 + csv->columns) * WEIR_DECIMAL_ROOM);
-    csv->decimal = weir_allocate(setup, 1, sizeof *csv->decimal);
-    if (!csv->buffer || !csv->decimal)
-        return false;
-    weir_decimal_prepare(csv->decimal);
-    return weir_writer_open(&csv->writer, setup, csv->path);
-}
 
 static bool flush(const csv_out *csv, weir_batch *batch, const char *end)
 {
@@ -58,7 +43,7 @@ static char *channel_names(const csv_out *csv, char *text)
     return text;
 }
 
-static void start(void *self, weir_batch *batch)
+static bool begin_file(void *self, weir_batch *batch)
 {
     const csv_out *csv = self;
     char *text = stpcpy(csv->buffer, csv->format.bin_width != 0 ? "time,frequency" : "time");
@@ -66,7 +51,7 @@ static void start(void *self, weir_batch *batch)
         text = stpcpy(text, ",sample,channel,value");
     else
         text = channel_names(csv, text);
-    flush(csv, batch, stpcpy(text, "\n"));
+    return flush(csv, batch, stpcpy(text, "\n"));
 }
 
 static char *event_row(const csv_out *csv, char *text, const weir_event *event)
@@ -105,7 +90,7 @@ static char *signal_row(const csv_out *csv, char *text, const weir_batch *batch,
     return text;
 }
 
-static size_t process(void *self, weir_batch *batch)
+static bool write_items(void *self, weir_batch *batch)
 {
     const csv_out *csv = self;
     const weir_event *events = csv->format.type == WEIR_EVENT ? batch->in[0] : NULL;
@@ -119,12 +104,42 @@ static size_t process(void *self, weir_batch *batch)
             if (text < csv->buffer + FLUSH_SIZE)
                 continue;
             if (!flush(csv, batch, text))
-                return 0;
+                return false;
             text = csv->buffer;
         }
     }
-    flush(csv, batch, text);
-    return 0;
+    return flush(csv, batch, text);
+}
+
+static bool prepare(void *self, weir_setup *setup)
+{
+    static const weir_file_steps steps = { begin_file, write_items };
+    csv_out *csv = self;
+    weir_format *in = &setup->in[0];
+    /* The narrower floating type that holds every value of the input. */
+    weir_type real = weir_real_type(in->type);
+    if (real != WEIR_EVENT)
+        in->type += (real == WEIR_I32 || real == WEIR_F64 ? WEIR_F64 : WEIR_F32) - real;
+    csv->format = *in;
+    csv->columns = real == WEIR_EVENT ? 2 : weir_item_scalars(in) / in->bins;
+
+    csv->buffer = weir_allocate(setup, 1, FLUSH_SIZE + (2 + csv->columns) * WEIR_DECIMAL_ROOM);
+    csv->decimal = weir_allocate(setup, 1, sizeof *csv->decimal);
+    if (!csv->buffer || !csv->decimal)
+        return false;
+    weir_decimal_prepare(csv->decimal);
+    weir_split_prepare(&csv->splitter, setup, csv->split, &steps);
+    return weir_writer_open(&csv->writer, setup, csv->path);
+}
+
+static void start(void *self, weir_batch *batch)
+{
+    begin_file(self, batch);
+}
+
+static size_t process(void *self, weir_batch *batch)
+{
+    return weir_split_process(&((csv_out *)self)->splitter, self, batch);
 }
 
 const weir_block_type weir_csv_out_block = {

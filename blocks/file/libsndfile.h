@@ -1,8 +1,8 @@
-/* libsndfile, or what stands in a block's descriptor when the build is without it. */
+/* libsndfile, or what stands for a block's functions when the build is without it. */
 #ifndef BLOCKS_FILE_LIBSNDFILE_H
 #define BLOCKS_FILE_LIBSNDFILE_H
 
-#include <weir/block.h>
+#include "blocks/file/absent.h"
 
 #ifdef WEIR_SNDFILE
 #include <fcntl.h>
@@ -18,20 +18,7 @@ static inline SNDFILE *weir_sndfile_open(int descriptor, int mode, SF_INFO *info
 #else
 typedef void SNDFILE;
 
-static inline bool weir_sndfile_refuse(void *self, weir_setup *setup)
-{
-    (void)self;
-    return weir_refuse(setup, "this build has no WAV files: install libsndfile, and configure "
-                              "with -Dsndfile=enabled");
-}
-
-static inline size_t weir_sndfile_fail(void *self, weir_batch *batch)
-{
-    (void)self;
-    return weir_fail(batch, "this build has no WAV files");
-}
-
-#define WEIR_WITHOUT_SNDFILE .prepare = weir_sndfile_refuse, .process = weir_sndfile_fail
+#define WEIR_WITHOUT_SNDFILE WEIR_REFUSE_WITHOUT("has no WAV files", "libsndfile", "sndfile")
 #endif
 
 #endif

@@ -5,6 +5,7 @@ block_sources += files(
   'raw_in.c',
   'raw_out.c',
   'reader.c',
+  'split.c',
   'wav_in.c',
   'wav_out.c',
   'writer.c',

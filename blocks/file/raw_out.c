@@ -1,42 +1,44 @@
 /* Writes items as they lie in memory, with no header. */
+#include "blocks/file/split.h"
 #include "blocks/file/writer.h"
 
 typedef struct {
     const char *path;
     weir_type type;
+    double split;
 
+    weir_split splitter;
     weir_writer writer;
     size_t item_size;
 } raw_out;
 
 static const weir_param params[] = {
     WEIR_WRITER_PARAMS(raw_out),
-    WEIR_TYPE(raw_out, type, .flags = WEIR_OPTIONAL,
-              .doc = "type of the values in the file; the input's if absent"),
+    WEIR_TYPE_PARAM(raw_out),
+    WEIR_SPLIT_PARAM(raw_out),
     { 0 },
 };
 
+static bool write_items(void *self, weir_batch *batch)
+{
+    const raw_out *raw = self;
+    return weir_writer_write(&raw->writer, batch, batch->in[0], batch->count * raw->item_size);
+}
+
 static bool prepare(void *self, weir_setup *setup)
 {
+    static const weir_file_steps steps = { .write = write_items };
     raw_out *raw = self;
-    weir_format *in = &setup->in[0];
-    if (raw->type != WEIR_NO_TYPE) {
-        if (in->type == WEIR_EVENT)
-            return weir_refuse(setup, "type must be absent, because the input is events");
-        if (weir_is_complex(in->type) && !weir_is_complex(raw->type))
-            return weir_refuse(setup, "type must be complex, as the input is: try \"%s\"",
-                               weir_type_name(raw->type + WEIR_COMPLEX));
-        in->type = raw->type;
-    }
-    raw->item_size = weir_item_size(in);
+    if (!weir_writer_convert(setup, raw->type))
+        return false;
+    raw->item_size = weir_item_size(&setup->in[0]);
+    weir_split_prepare(&raw->splitter, setup, raw->split, &steps);
     return weir_writer_open(&raw->writer, setup, raw->path);
 }
 
 static size_t process(void *self, weir_batch *batch)
 {
-    const raw_out *raw = self;
-    weir_writer_write(&raw->writer, batch, batch->in[0], batch->count * raw->item_size);
-    return 0;
+    return weir_split_process(&((raw_out *)self)->splitter, self, batch);
 }
 
 const weir_block_type weir_raw_out_block = {

@@ -65,27 +65,36 @@ static ssize_t peek_stream(const weir_reader *reader, char *bytes, size_t size)
     return got;
 }
 
-bool weir_reader_peek(const weir_reader *reader, void *bytes, size_t size, uint64_t offset)
+size_t weir_reader_look(const weir_reader *reader, void *bytes, size_t size, uint64_t offset,
+                        bool *ended)
 {
-    if (reader->seekable)
-        return pread(reader->descriptor, bytes, size, (off_t)offset) == (ssize_t)size;
+    if (reader->seekable) {
+        ssize_t got = pread(reader->descriptor, bytes, size, (off_t)offset);
+        *ended = got < (ssize_t)size;
+        return (size_t)MAX(got, 0);
+    }
 
     char head[PEEK_LIMIT];
-    if (offset + size > sizeof head)
-        return false;
+    ssize_t got = 0, wanted = (ssize_t)MIN(offset + size, sizeof head);
     /* A pipe that holds too little is readable all the same, so poll() cannot wait for more. */
     for (int waited = 0; waited < PEEK_PATIENCE; waited += PEEK_INTERVAL) {
         bool closed = state_of(reader) & ~POLLIN;
-        ssize_t got = peek_stream(reader, head, offset + size);
-        if (got == (ssize_t)(offset + size)) {
-            memcpy(bytes, head + offset, size);
-            return true;
-        }
-        if (closed || (got < 0 && errno != EAGAIN))
+        got = peek_stream(reader, head, (size_t)wanted);
+        *ended = got < wanted && (closed || (got < 0 && errno != EAGAIN));
+        if (got == wanted || *ended)
             break;
         poll(NULL, 0, PEEK_INTERVAL);
     }
-    return false;
+    if (got <= (ssize_t)offset)
+        return 0;
+    memcpy(bytes, head + offset, (size_t)got - offset);
+    return (size_t)got - offset;
+}
+
+bool weir_reader_peek(const weir_reader *reader, void *bytes, size_t size, uint64_t offset)
+{
+    bool ended;
+    return weir_reader_look(reader, bytes, size, offset, &ended) == size;
 }
 
 bool weir_reader_frame(weir_reader *reader, weir_setup *setup, size_t item_size)
@@ -132,12 +141,12 @@ static void reach_end(weir_reader *reader, weir_batch *batch)
         batch->ended = true;
 }
 
-size_t weir_reader_read(weir_reader *reader, weir_batch *batch)
+size_t weir_reader_fill(weir_reader *reader, weir_batch *batch, void *items, size_t count)
 {
-    if (batch->outputs == 0)
+    if (count == 0)
         return 0;
-    char *out = batch->out;
-    size_t room = batch->outputs * reader->item_size, filled = reader->held;
+    char *out = items;
+    size_t room = count * reader->item_size, filled = reader->held;
     memcpy(out, reader->partial, filled);
 
     while (filled < room && !batch->ended) {

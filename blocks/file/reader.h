@@ -33,11 +33,22 @@ bool weir_reader_open(weir_reader *reader, weir_setup *setup, const char *path, 
  * pipe nothing. False if they are not there, or have not come within a few seconds. */
 bool weir_reader_peek(const weir_reader *reader, void *bytes, size_t size, uint64_t offset);
 
+/* [control] The same, but returns how many bytes there are, and says whether the file ends there.
+ */
+size_t weir_reader_look(const weir_reader *reader, void *bytes, size_t size, uint64_t offset,
+                        bool *ended);
+
 /* [control] Finishes the setup, once `begin` and `end` are final. */
 bool weir_reader_frame(weir_reader *reader, weir_setup *setup, size_t item_size);
 
+/* [I/O thread] Reads up to `count` items. The end of the file and faults go to `batch`. */
+size_t weir_reader_fill(weir_reader *reader, weir_batch *batch, void *items, size_t count);
+
 /* [I/O thread] A source's process(). */
-size_t weir_reader_read(weir_reader *reader, weir_batch *batch);
+static inline size_t weir_reader_read(weir_reader *reader, weir_batch *batch)
+{
+    return weir_reader_fill(reader, batch, batch->out, batch->outputs);
+}
 
 /* [I/O thread] If both read the same items, goes on from where `previous` stands. */
 bool weir_reader_adopt(weir_reader *reader, const weir_reader *previous);

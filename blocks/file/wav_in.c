@@ -121,6 +121,8 @@ static void release(void *self)
         sf_close(wav->decoder);
 }
 
+#else
+WEIR_WITHOUT_SNDFILE
 #endif
 
 const weir_block_type weir_wav_in_block = {
@@ -130,13 +132,11 @@ const weir_block_type weir_wav_in_block = {
     .size = sizeof(wav_in),
     .params = params,
     .flags = WEIR_SOURCE | WEIR_BLOCKING,
-#ifdef WEIR_SNDFILE
     .prepare = prepare,
-    .start = start,
     .process = process,
+#ifdef WEIR_SNDFILE
+    .start = start,
     .adopt = adopt,
     .release = release,
-#else
-    WEIR_WITHOUT_SNDFILE,
 #endif
 };

@@ -1,6 +1,7 @@
 /* Writes a WAV file that is whole after every batch, and becomes RF64 when it passes 4 GiB. */
 #include "blocks/file/libsndfile.h"
 #include "blocks/file/pcm.h"
+#include "blocks/file/split.h"
 
 #include <math.h>
 #include <unistd.h>
@@ -12,7 +13,9 @@ enum {
 typedef struct {
     const char *path;
     weir_type type;
+    double split;
 
+    weir_split splitter;
     weir_writer writer;
     weir_pcm pcm;
     double rate;   /* the true one; the header's is whole */
@@ -21,15 +24,71 @@ typedef struct {
 
 static const weir_param params[] = {
     WEIR_WRITER_PARAMS(wav_out),
-    WEIR_TYPE(wav_out, type, .flags = WEIR_OPTIONAL,
-              .doc = "type of the values in the file; the input's if absent"),
+    WEIR_TYPE_PARAM(wav_out),
+    WEIR_SPLIT_PARAM(wav_out),
     { 0 },
 };
 
 #ifdef WEIR_SNDFILE
 
+static bool can_rewrite_header(int descriptor)
+{
+    struct stat status;
+    return fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode) &&
+           lseek(descriptor, 0, SEEK_CUR) == 0 && !(fcntl(descriptor, F_GETFL) & O_APPEND);
+}
+
+static bool begin_file(void *self, weir_batch *batch)
+{
+    static const int encodings[] = {
+        [WEIR_U8] = SF_FORMAT_PCM_U8, [WEIR_I16] = SF_FORMAT_PCM_16, [WEIR_I32] = SF_FORMAT_PCM_32,
+        [WEIR_F32] = SF_FORMAT_FLOAT, [WEIR_F64] = SF_FORMAT_DOUBLE,
+    };
+    wav_out *wav = self;
+    if (!can_rewrite_header(wav->writer.descriptor))
+        return weir_pcm_write_header(&wav->pcm, &wav->writer, batch);
+
+    SF_INFO info = {
+        .samplerate = (int)wav->pcm.rate,
+        .channels = (int)wav->pcm.channels,
+        .format = SF_FORMAT_RF64 | encodings[weir_pcm_type(&wav->pcm)],
+    };
+    wav->file = weir_sndfile_open(wav->writer.descriptor, SFM_WRITE, &info);
+    if (!wav->file)
+        return weir_writer_fail(&wav->writer, batch);
+    sf_command(wav->file, SFC_RF64_AUTO_DOWNGRADE, NULL, SF_TRUE);
+    sf_command(wav->file, SFC_SET_UPDATE_HEADER_AUTO, NULL, SF_TRUE);
+    sf_command(wav->file, SFC_UPDATE_HEADER_NOW, NULL, 0);
+    return true;
+}
+
+/* The engine has already rounded and clipped the values to the file's type. */
+static bool write_items(void *self, weir_batch *batch)
+{
+    const wav_out *wav = self;
+    size_t size = batch->count * wav->pcm.channels * wav->pcm.width;
+    if (!wav->file)
+        return weir_writer_write(&wav->writer, batch, batch->in[0], size);
+    return sf_write_raw(wav->file, batch->in[0], (sf_count_t)size) == (sf_count_t)size ||
+           weir_writer_fail(&wav->writer, batch);
+}
+
+static bool close_file(wav_out *wav)
+{
+    SNDFILE *file = wav->file;
+    wav->file = NULL;
+    return !file || sf_close(file) == SF_ERR_NO_ERROR;
+}
+
+static bool end_file(void *self, weir_batch *batch)
+{
+    wav_out *wav = self;
+    return close_file(wav) || weir_writer_fail(&wav->writer, batch);
+}
+
 static bool prepare(void *self, weir_setup *setup)
 {
+    static const weir_file_steps steps = { begin_file, write_items, end_file };
     wav_out *wav = self;
     weir_format *in = &setup->in[0];
     if (in->bin_width != 0)
@@ -57,70 +116,27 @@ static bool prepare(void *self, weir_setup *setup)
         .width = (unsigned)weir_type_size(real),
         .floating = real == WEIR_F32 || real == WEIR_F64,
     };
+    weir_split_prepare(&wav->splitter, setup, wav->split, &steps);
     return weir_writer_open(&wav->writer, setup, wav->path);
-}
-
-static bool can_rewrite_header(int descriptor)
-{
-    struct stat status;
-    return fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode) &&
-           lseek(descriptor, 0, SEEK_CUR) == 0 && !(fcntl(descriptor, F_GETFL) & O_APPEND);
 }
 
 static void start(void *self, weir_batch *batch)
 {
-    static const int encodings[] = {
-        [WEIR_U8] = SF_FORMAT_PCM_U8, [WEIR_I16] = SF_FORMAT_PCM_16, [WEIR_I32] = SF_FORMAT_PCM_32,
-        [WEIR_F32] = SF_FORMAT_FLOAT, [WEIR_F64] = SF_FORMAT_DOUBLE,
-    };
-    wav_out *wav = self;
+    const wav_out *wav = self;
     if (wav->pcm.rate != wav->rate)
         weir_warn(batch, "%s says %u Hz for %.10g Hz, because a WAV file's rate is whole",
                   wav->writer.name, wav->pcm.rate, wav->rate);
-    if (!can_rewrite_header(wav->writer.descriptor)) {
-        weir_pcm_write_header(&wav->pcm, &wav->writer, batch);
-        return;
-    }
-
-    SF_INFO info = {
-        .samplerate = (int)wav->pcm.rate,
-        .channels = (int)wav->pcm.channels,
-        .format = SF_FORMAT_RF64 | encodings[weir_pcm_type(&wav->pcm)],
-    };
-    wav->file = weir_sndfile_open(wav->writer.descriptor, SFM_WRITE, &info);
-    if (!wav->file) {
-        weir_writer_fail(&wav->writer, batch);
-        return;
-    }
-    sf_command(wav->file, SFC_RF64_AUTO_DOWNGRADE, NULL, SF_TRUE);
-    sf_command(wav->file, SFC_SET_UPDATE_HEADER_AUTO, NULL, SF_TRUE);
-    sf_command(wav->file, SFC_UPDATE_HEADER_NOW, NULL, 0);
+    begin_file(self, batch);
 }
 
-/* The engine has already rounded and clipped the values to the file's type. */
 static size_t process(void *self, weir_batch *batch)
 {
-    const wav_out *wav = self;
-    size_t size = batch->count * wav->pcm.channels * wav->pcm.width;
-    if (!wav->file)
-        weir_writer_write(&wav->writer, batch, batch->in[0], size);
-    else if (sf_write_raw(wav->file, batch->in[0], (sf_count_t)size) != (sf_count_t)size)
-        weir_writer_fail(&wav->writer, batch);
-    return 0;
-}
-
-static bool close_file(wav_out *wav)
-{
-    SNDFILE *file = wav->file;
-    wav->file = NULL;
-    return !file || sf_close(file) == SF_ERR_NO_ERROR;
+    return weir_split_process(&((wav_out *)self)->splitter, self, batch);
 }
 
 static size_t drain(void *self, weir_batch *batch)
 {
-    wav_out *wav = self;
-    if (!close_file(wav))
-        weir_writer_fail(&wav->writer, batch);
+    end_file(self, batch);
     return 0;
 }
 
@@ -129,6 +145,8 @@ static void release(void *self)
     close_file(self);
 }
 
+#else
+WEIR_WITHOUT_SNDFILE
 #endif
 
 const weir_block_type weir_wav_out_block = {
@@ -138,13 +156,11 @@ const weir_block_type weir_wav_out_block = {
     .size = sizeof(wav_out),
     .params = params,
     .flags = WEIR_FILE_SINK | WEIR_FILLS_GAPS,
-#ifdef WEIR_SNDFILE
     .prepare = prepare,
-    .start = start,
     .process = process,
+#ifdef WEIR_SNDFILE
+    .start = start,
     .drain = drain,
     .release = release,
-#else
-    WEIR_WITHOUT_SNDFILE,
 #endif
 };

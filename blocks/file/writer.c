@@ -6,10 +6,26 @@
 #include <string.h>
 #include <unistd.h>
 
+#define IN_SEQUENCE UINT64_MAX
+
 bool weir_writer_open(weir_writer *writer, weir_setup *setup, const char *path)
 {
     writer->name = strcmp(path, "-") == 0 ? "standard output" : path;
     return weir_output_file(setup, path, &writer->descriptor);
+}
+
+bool weir_writer_convert(weir_setup *setup, weir_type type)
+{
+    weir_format *in = &setup->in[0];
+    if (type == WEIR_NO_TYPE)
+        return true;
+    if (in->type == WEIR_EVENT)
+        return weir_refuse(setup, "type must be absent, because the input is events");
+    if (weir_is_complex(in->type) && !weir_is_complex(type))
+        return weir_refuse(setup, "type must be complex, as the input is: try \"%s\"",
+                           weir_type_name(type + WEIR_COMPLEX));
+    in->type = type;
+    return true;
 }
 
 bool weir_writer_fail(const weir_writer *writer, weir_batch *batch)
@@ -19,10 +35,14 @@ bool weir_writer_fail(const weir_writer *writer, weir_batch *batch)
 }
 
 /* I/O threads block every signal, so a closed pipe or a size limit is an error like any other. */
-bool weir_writer_write(const weir_writer *writer, weir_batch *batch, const void *bytes, size_t size)
+bool weir_writer_write_at(const weir_writer *writer, weir_batch *batch, const void *bytes,
+                          size_t size, uint64_t offset)
 {
     for (size_t done = 0; done < size;) {
-        ssize_t written = write(writer->descriptor, (const char *)bytes + done, size - done);
+        const char *rest = (const char *)bytes + done;
+        ssize_t written = offset == IN_SEQUENCE ? write(writer->descriptor, rest, size - done)
+                                                : pwrite(writer->descriptor, rest, size - done,
+                                                         (off_t)(offset + done));
         if (written >= 0)
             done += (size_t)written;
         else if (errno == EAGAIN)
@@ -31,4 +51,9 @@ bool weir_writer_write(const weir_writer *writer, weir_batch *batch, const void 
             return weir_writer_fail(writer, batch);
     }
     return true;
+}
+
+bool weir_writer_write(const weir_writer *writer, weir_batch *batch, const void *bytes, size_t size)
+{
+    return weir_writer_write_at(writer, batch, bytes, size, IN_SEQUENCE);
 }

@@ -2,7 +2,9 @@
 #ifndef WEIR_SETUP_H
 #define WEIR_SETUP_H
 
-#include <weir/format.h>
+#include <weir/batch.h>
+
+#include <inttypes.h>
 
 typedef enum {
     WEIR_ISA_BEST, /* in options only: the widest that the processor has */
@@ -12,6 +14,16 @@ typedef enum {
 } weir_isa;
 
 typedef struct weir_setup weir_setup;
+typedef struct weir_series weir_series;
+
+/* A sink's files, when they are one numbered set after another. The number goes before the
+ * extension: take-000000.wav, take-000001.wav. The engine fills this in. */
+#define WEIR_SERIES_NUMBER "-%06" PRIu64
+struct weir_series {
+    uint64_t number; /* of the open files */
+    bool (*next)(weir_series *, weir_batch *);
+    weir_setup *setup;
+};
 
 /* Geometry: the newest input of output k is sample floor(k * down / up) + lead, and the output may
  * read `history` items before that one. The engine keeps those items; before the first sample, and
@@ -43,11 +55,15 @@ struct weir_setup {
     uint64_t settle; /* items that a new instance should process before its output is used */
     size_t scratch;  /* bytes of working memory that process() needs, whatever the batch size */
 
+    bool pure; /* WEIR_PURE holds for this instance; starts as the type's flag */
+
     double delay;    /* seconds by which the signal is delayed, for display */
     uint64_t length; /* the items that a source will give, if it knows; for display */
     /* A blocking source with nothing to give returns 0 and is called again when this descriptor
      * is readable, so that edits and stops never wait for input. Starts at -1. */
     int descriptor;
+    /* Set by a sink before it asks for files, to have each be the first of a series. */
+    weir_series *series;
 
     /* The engine's side of the functions below. */
     void *(*allocate)(weir_setup *, size_t count, size_t size);
@@ -79,6 +95,13 @@ static inline int weir_input_file(weir_setup *setup, const char *path)
 static inline bool weir_output_file(weir_setup *setup, const char *path, int *descriptor)
 {
     return setup->output_file(setup, path, descriptor);
+}
+
+/* [I/O thread] Closes the sink's files, and stores the descriptors of the next in their series. On
+ * false the block has failed. */
+static inline bool weir_next_files(weir_series *series, weir_batch *batch)
+{
+    return series->next(series, batch);
 }
 
 #endif

@@ -1,0 +1,111 @@
+/* Decimal text as correctly rounded doubles, whatever the locale.
+ *
+ * strtod_l() would be most of the cost of a file. When the digits and the power of ten are both
+ * exact in a floating type, one multiplication or division rounds correctly (Clinger, 1990), and
+ * that covers nearly every number that an instrument writes. */
+#include "blocks/csv/number.h"
+
+#include <float.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MAX_DIGITS = 19, /* that fit 64 bits */
+    MAX_POWER = 22,  /* of ten that a double holds exactly */
+    MAX_LENGTH = 400,
+};
+
+static inline bool is_digit(char c)
+{
+    return c >= '0' && c <= '9';
+}
+
+static inline const char *add_digits(const char *text, uint64_t *digits)
+{
+    uint64_t sum = *digits;
+    for (; is_digit(*text); text++)
+        sum = 10 * sum + (uint64_t)(*text - '0');
+    *digits = sum;
+    return text;
+}
+
+static inline bool scale_exactly(uint64_t digits, long exponent, double *value)
+{
+    static const double powers[MAX_POWER + 1] = { 1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                                  1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
+                                                  1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22 };
+    if (labs(exponent) > MAX_POWER)
+        return false;
+    double power = powers[labs(exponent)];
+    if (digits >> DBL_MANT_DIG == 0) {
+        *value = exponent < 0 ? (double)digits / power : (double)digits * power;
+        return FLT_EVAL_METHOD == 0;
+    }
+    /* Rounding twice is wrong only if the first result lies halfway between two doubles, and
+     * then its mirror image in one of them is the other. */
+    long double wide = exponent < 0 ? (long double)digits / power : (long double)digits * power;
+    *value = (double)wide;
+    long double mirror = 2 * wide - *value;
+    return LDBL_MANT_DIG >= 64 && (wide == *value || mirror != (double)mirror);
+}
+
+/* `mark` is the decimal mark, if there is one before `end`. */
+static const char *scan_slowly(const weir_notation *notation, const char *text, const char *mark,
+                               const char *end, double *value)
+{
+    char copy[MAX_LENGTH];
+    if (end - text >= MAX_LENGTH)
+        return NULL;
+    *(char *)mempcpy(copy, text, (size_t)(end - text)) = 0;
+    if (mark)
+        copy[mark - text] = '.';
+    *value = strtod_l(copy, NULL, notation->plain);
+    return end;
+}
+
+/* "nan", "inf" and "infinity". */
+static const char *scan_word(const weir_notation *notation, const char *text, char initial,
+                             double *value)
+{
+    if (!initial || !strchr("nNiI", initial))
+        return NULL;
+    char *end;
+    *value = strtod_l(text, &end, notation->plain);
+    return end == text ? NULL : end;
+}
+
+const char *weir_number_scan(const weir_notation *notation, const char *text, double *value)
+{
+    bool negative = *text == '-';
+    const char *first = text + (negative | (*text == '+')), *mark = NULL;
+    uint64_t digits = 0;
+    const char *end = add_digits(first, &digits);
+    long count = end - first, exponent = 0;
+    if (*end == '.' ? notation->decimal != ','
+                    : *end == ',' && notation->decimal != '.' && is_digit(end[1])) {
+        mark = end;
+        end = add_digits(mark + 1, &digits);
+        exponent = mark + 1 - end;
+        count -= exponent;
+    }
+    if (count == 0)
+        return scan_word(notation, text, *first, value);
+    for (const char *zero = first; count > MAX_DIGITS && (*zero == '0' || zero == mark); zero++)
+        count -= zero != mark;
+
+    bool fits = count <= MAX_DIGITS;
+    if (*end == 'e' || *end == 'E') {
+        const char *power = end + 1 + (end[1] == '-' || end[1] == '+');
+        if (is_digit(*power)) {
+            uint64_t size = 0;
+            end = add_digits(power, &size);
+            fits &= end - power <= 4;
+            exponent += (power[-1] == '-' ? -1L : 1L) * (uint16_t)size;
+        }
+    }
+    if (!fits || !scale_exactly(digits, exponent, value))
+        return scan_slowly(notation, text, mark, end, value);
+    *value *= 1 - 2 * negative; /* noise would defeat a branch */
+    return end;
+}

@@ -1,0 +1,23 @@
+/* Decimal text as correctly rounded doubles, whatever the locale. */
+#ifndef BLOCKS_CSV_NUMBER_H
+#define BLOCKS_CSV_NUMBER_H
+
+#include <locale.h>
+#include <stdbool.h>
+
+typedef struct {
+    locale_t plain; /* the C locale */
+    char decimal;   /* the mark; 0 for either a point or a comma */
+} weir_notation;
+
+/* Reads the number that `text` starts with and returns its end, or NULL if there is none. */
+const char *weir_number_scan(const weir_notation *notation, const char *text, double *value);
+
+/* Whether all of `text` is a number. */
+static inline bool weir_number_parse(const weir_notation *notation, const char *text, double *value)
+{
+    const char *end = weir_number_scan(notation, text, value);
+    return end && !*end;
+}
+
+#endif

@@ -1,0 +1,71 @@
+/* Text, which arrives in pieces, as rows of cells. */
+#ifndef BLOCKS_CSV_ROWS_H
+#define BLOCKS_CSV_ROWS_H
+
+#include <csv.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+enum {
+    WEIR_ROWS_PIECE = 1 << 18 /* bytes: the largest piece, and the longest row */
+};
+
+typedef struct {
+    char **cells; /* unquoted and trimmed; empty ones at the end are not counted */
+    size_t count;
+    uint64_t line; /* on which it begins, from 1 */
+} weir_row;
+
+typedef struct {
+    struct csv_parser parser;
+    bool keep;   /* earlier rows stay valid, which needs all the text to be one piece */
+    bool broken; /* a row was too long, or memory ran out */
+
+    const char *next, *end; /* what is left of the piece; there is a NUL at `end` */
+    bool last;              /* no piece follows */
+    bool after_return;      /* so a line feed begins no further line */
+    uint64_t line;          /* of `next` */
+
+    weir_row row;
+    size_t pending; /* bytes of a row that has not ended yet */
+    bool complete;
+    size_t cells_used, text_used;
+
+    char piece[WEIR_ROWS_PIECE + 1];
+    char text[WEIR_ROWS_PIECE + 2];
+    char *cells[WEIR_ROWS_PIECE + 2];
+} weir_rows;
+
+/* NULL for lack of memory. */
+weir_rows *weir_rows_new(void);
+void weir_rows_free(weir_rows *rows);
+
+/* Starts again at line 1, with no text. */
+void weir_rows_restart(weir_rows *rows, char delimiter, bool keep);
+
+/* Says that `piece` now holds the next `size` bytes. */
+void weir_rows_supply(weir_rows *rows, size_t size, bool last);
+
+/* The next row that is not empty, or NULL when the piece is used up or `broken` is set. */
+const weir_row *weir_rows_next(weir_rows *rows);
+
+/* Passes the character that ends a line, and the line feed that may go with it. */
+static inline void weir_rows_end_line(weir_rows *rows, const char *ending)
+{
+    bool pair = ending[0] == '\r' && ending[1] == '\n';
+    rows->line += !(rows->after_return && ending == rows->next && *ending == '\n');
+    rows->after_return = *ending == '\r' && !pair;
+    rows->next = ending + 1 + pair;
+}
+
+static inline const char *weir_row_cell(const weir_row *row, size_t column)
+{
+    return row && column < row->count ? row->cells[column] : "";
+}
+
+static inline bool weir_is_comment(const char *line)
+{
+    return *line == '#' || *line == '%';
+}
+
+#endif
