@@ -110,6 +110,18 @@ static void a_host_that_pulls_too_late_can_account_for_every_item(void **state)
     close_host(h);
 }
 
+static void what_was_queued_before_a_late_listener_is_counted(void **state)
+{
+    (void)state;
+    const host h = start_host((weir_options){ .manual = true }, DOUBLER("", ""));
+    push_ramp(h.in, 0, 10);
+    step_until_idle(h.engine);
+    expect_ramp(h.out, 0, 3, 2);
+    assert_true(weir_listen(h.out, ignore, NULL));
+    assert_int_equal(counter(h.engine, "s/app_out.dropped"), 7);
+    close_host(h);
+}
+
 static void count_errors(void *errors, const weir_notice *notice)
 {
     if (notice->kind == WEIR_NOTICE_ERROR && strstr(notice->message, "an endless loop?"))
@@ -129,6 +141,7 @@ static void lua_that_loops_inside_a_push_fails_and_can_be_corrected(void **state
     MUST(weir_set(h.engine, "s/lua.code", weir_text("3 * x"), &error));
     push_ramp(h.in, 10, 10);
     expect_ramp(h.out, 10, 10, 3);
+    assert_int_equal(counter(h.engine, "s/lua.dropped"), 10);
     close_host(h);
 }
 
@@ -275,6 +288,7 @@ int main(void)
         cmocka_unit_test(ports_whose_blocks_were_removed_give_what_was_queued),
         cmocka_unit_test(a_replaced_input_is_opened_again_and_keeps_time),
         cmocka_unit_test(a_host_that_pulls_too_late_can_account_for_every_item),
+        cmocka_unit_test(what_was_queued_before_a_late_listener_is_counted),
         cmocka_unit_test(lua_that_loops_inside_a_push_fails_and_can_be_corrected),
         cmocka_unit_test(closing_the_engine_ends_a_waiting_pull),
         cmocka_unit_test_prestate(a_stream_can_go_while_other_threads_use_its_ports, workers),
