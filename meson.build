@@ -58,7 +58,8 @@ pkgconfig = import('pkgconfig')
 description = 'Real-time stream processing that can be changed while it runs'
 pkgconfig.generate(libweir, description: description)
 # `pkg-config --static weir` also asks for all that a static hwloc or libsndfile would need.
-static_libraries = ['-L${libdir}', '-l:libweir.a', sndfile]
+# meson cannot look inside a declare_dependency(), so libraries that are wrapped in one are named.
+static_libraries = ['-L${libdir}', '-l:libweir.a', sndfile, libcsv, libarchive]
 foreach needed : dependencies
   if needed.type_name() != 'internal'
     static_libraries += needed
