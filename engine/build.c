@@ -2,6 +2,8 @@
 #include "engine/edit.h"
 #include "engine/window.h"
 
+#include <stdio.h>
+
 static change *add_change(assembly *a, node *n, instance *block, bool fresh, weir_error *error)
 {
     weir_edit *edit = a->edit;
@@ -72,7 +74,7 @@ static bool give_feeds(const assembly *a, const entry *e, change *c)
                 return false;
             f->source = source;
             f->reader = n;
-            f->until = (moment){ UINT64_MAX, INFINITY, INFINITY };
+            f->until = NO_MOMENT;
             CDS_INIT_LIST_HEAD(&f->link);
             if (source)
                 source->references++;
@@ -111,6 +113,22 @@ static weir_port *port_for(const assembly *a, const entry *e)
     return weir_port_make();
 }
 
+/* Delays are measured from a live source to each sink that comes from it. */
+static bool watch_delay(node *n, const entry *e, const node *input)
+{
+    if (!e->live || n->hidden)
+        return true;
+    n->arrivals = input ? input->arrivals : zeroed(sizeof *n->arrivals);
+    if (!n->arrivals)
+        return input;
+    n->arrivals->references++;
+    if (!(e->instance->type->flags & WEIR_SINK))
+        return true;
+    if (!n->home->delays)
+        n->home->delays = zeroed(sizeof *n->delays);
+    return (n->delays = n->home->delays);
+}
+
 static change *add_node(assembly *a, entry *e, const node *predecessor, weir_error *error)
 {
     weir_engine *engine = a->edit->engine;
@@ -134,13 +152,12 @@ static change *add_node(assembly *a, entry *e, const node *predecessor, weir_err
     a->edit->hasty |= !e->spec->input_count || c->since > 0;
     if (e->instance->type == &weir_compare_block)
         weir_compare_begin(e->instance, input_node(a, e, 0));
-    if (!is_port_type(e->instance->type))
-        return c;
-    if (!(n->port = port_for(a, e))) {
+    bool is_port = is_port_type(e->instance->type);
+    if (!watch_delay(n, e, input_node(a, e, 0)) || (is_port && !(n->port = port_for(a, e)))) {
         out_of_memory(error);
         return NULL;
     }
-    return weir_wiring_port(a, e, n, error) ? c : NULL;
+    return !is_port || weir_wiring_port(a, e, n, error) ? c : NULL;
 }
 
 static bool needs_version(const assembly *a, const entry *e, const node *n)
@@ -188,7 +205,8 @@ static bool plan_feeds(assembly *a, const entry *e, node *n, const change *c, we
 /* What a source may need besides: a tick, or scratch memory for the host's pool. */
 static bool equip_source(assembly *a, const entry *e, node *n, weir_error *error)
 {
-    if (n->port && weir_graph_options(&a->layer, e->spec->stream).pool == POOL_HOST)
+    const char *pool_name = weir_graph_options(&a->layer, e->spec->stream).pool;
+    if (n->port && pool_name && !strcmp(pool_name, "host"))
         return n->port->scratch || (n->port->scratch = zeroed(SCRATCH_SIZE)) ||
                out_of_memory(error);
     return n->port || !e->live || weir_pacer_start(a->edit->engine, error);
@@ -225,6 +243,7 @@ static bool build_home(assembly *a, entry *e, weir_error *error)
         return true;
     if (!(e->runtime = weir_stage_make(a->edit->engine, 0, error)))
         return false;
+    snprintf(((stage *)e->runtime)->name, WEIR_MAX_NAME + 1, "%s", e->key);
     if (array_add(&a->homes, e->runtime))
         return true;
     weir_stage_drop(a->edit->engine, e->runtime);

@@ -77,7 +77,9 @@ static inline size_t process(call *c, const runner *r)
     if (c->version->failed)
         return 0;
     int64_t began = r->weight ? now() : 0;
+    RELAXED_STORE(c->node->stage->calling, c->node);
     size_t made = block->type->process(block->self, &c->batch);
+    RELAXED_STORE(c->node->stage->calling, NULL);
     if (r->weight)
         COUNT_UP(c->node->counters[COUNTER_BUSY], (uint64_t)(now() - began) * r->weight);
     return c->version->failed ? 0 : MIN(made, c->batch.outputs);
@@ -167,10 +169,11 @@ void weir_call_process(node *n, const void *const *in, size_t count, bool writab
     begin(&c, n, v, first, count, marks, r);
     weir_batch *b = &c.batch;
     memcpy(b->in, in, sizeof b->in);
-    if (caa_unlikely(v->failed))
-        weir_node_lose(n, first, count, true);
-    else
-        COUNT_UP(n->counters[COUNTER_READ], count);
+
+    if (caa_unlikely(n->delays))
+        weir_delay_note(n->delays, n->arrivals,
+                        n->takes_events ? ((const weir_event *)in[0])->time
+                                        : weir_time_of(n->rate, first));
     if (caa_unlikely(n->port)) {
         weir_port_pass(n, (piece){ in[0], n->gives_events ? n->written : first, count, writable },
                        r);
@@ -181,6 +184,10 @@ void weir_call_process(node *n, const void *const *in, size_t count, bool writab
     bool in_place = !further && writable && v->in_place;
     b->out = further ? further : in_place ? (void *)in[0] : own;
     size_t made = process(&c, r);
+    if (caa_unlikely(v->failed))
+        weir_node_lose(n, first, count, true);
+    else
+        COUNT_UP(n->counters[COUNTER_READ], count);
     size_t skipped = n->gives_events ? 0 : b->outputs - made;
     finish(&c, own, b->first_output + skipped, made, in_place, r);
 }
@@ -194,6 +201,8 @@ uint64_t weir_call_source(node *n, size_t count, runner *r)
     c.batch.out = further ? further : own;
     size_t made = process(&c, r);
     uint64_t first = n->received + c.batch.lost, total = c.batch.lost + made;
+    if (n->arrivals && made)
+        arrivals_note(n->arrivals, weir_time_of(n->rate, first + made));
     n->ends_after = c.batch.ended || n->current->failed;
     if (caa_unlikely(c.batch.lost)) {
         weir_node_lose(n, n->received, c.batch.lost, false);

@@ -30,6 +30,31 @@ static bool claim_files(weir_engine *engine, const graph *layer, const array *af
     return true;
 }
 
+static bool declares_pool(const weir_edit *edit, const char *name)
+{
+    FOR_EACH (step, s, edit->steps)
+        if (is_control_step(s) && !strncmp(s->address, "pool/", 5) && !strcmp(s->address + 5, name))
+            return true;
+    return edit->leader && declares_pool(edit->leader, name);
+}
+
+static bool check_controls(const weir_edit *edit, const graph *layer, weir_error *error)
+{
+    unsigned new_pools = 0;
+    FOR_EACH (step, s, edit->steps)
+        if (is_control_step(s) &&
+            !weir_control_check(edit->engine, s->address, s->operation.settings, &new_pools, error))
+            return weir_error_within(error, s->operation.origin);
+    const entry *e;
+    FOR_LINKED (e, &layer->entries, link) {
+        const char *name =
+            e->spec && !e->spec->type ? weir_setting_text(e->spec->settings, "pool") : NULL;
+        if (name && !declares_pool(edit, name) && !weir_pool_named(edit->engine, name, error))
+            return weir_spec_blame(e->spec, error);
+    }
+    return true;
+}
+
 /* Applies an edit to an empty layer, and prepares its blocks. */
 static bool lay_out(weir_edit *edit, graph *layer, array *affected, bool create, weir_error *error)
 {
@@ -44,7 +69,7 @@ static bool lay_out(weir_edit *edit, graph *layer, array *affected, bool create,
             return false;
         weir_receipt_add_step(edit, edit->steps.items[i], layer);
     }
-    return (!edit->memory.failed || out_of_memory(error)) &&
+    return (!edit->memory.failed || out_of_memory(error)) && check_controls(edit, layer, error) &&
            weir_graph_resolve(layer, &edit->engine->world, affected, error) &&
            claim_files(edit->engine, layer, affected, create, error);
 }
@@ -199,8 +224,9 @@ bool weir_edit_accept(weir_edit *edit, uint64_t *number, weir_error *error)
     }
     engine->endings.count = accepted ? engine->endings.count : endings;
     weir_timeline_advance(engine, NULL);
-    if (weir_land(engine) != NEVER || engine->may_have_finished || engine->commons.stopping ||
-        !cds_list_empty(&engine->chores) || !cds_list_empty(&engine->dead_stages))
+    if (weir_land(engine) != NEVER || engine->may_have_finished || engine->reprioritise ||
+        engine->commons.stopping || !cds_list_empty(&engine->chores) ||
+        !cds_list_empty(&engine->dead_stages))
         bell_ring(&engine->commons.keeper);
     return accepted;
 }

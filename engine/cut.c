@@ -14,7 +14,7 @@ void weir_node_call_keeper(node *n)
 
 void weir_node_lose(node *n, uint64_t sample, uint64_t count, bool excused)
 {
-    COUNT_UP(n->counters[COUNTER_DROPPED], count);
+    atomic_fetch_add(&n->counters[COUNTER_DROPPED], count);
     if (n->hidden)
         return;
     atomic_fetch_add(&n->home->dropped, count);
@@ -97,7 +97,8 @@ static void enter(node *n, version *v, runner *r)
     n->current = v;
     n->upcoming = v->next;
     if (swaps) {
-        weir_window_forget(n, v->known);
+        if (!old || v->known > n->known)
+            weir_window_forget(n, MAX(v->known, n->known));
         atomic_store(&n->failed, v->failed);
         n->paced_since = 0;
         weir_call_start(n, v, adopts ? old : NULL, r);

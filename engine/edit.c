@@ -122,10 +122,10 @@ bool weir_step_apply(graph *g, const step *s, char address[ADDRESS_SIZE], weir_e
     const weir_operation *operation = &s->operation;
     if (s->definition)
         return weir_graph_define(g, s->definition, error);
-    if (!is_engine_step(s))
+    if (!is_control_step(s))
         return weir_graph_apply(g, operation, s->trusted, address, error);
-    snprintf(address, ADDRESS_SIZE, "engine");
-    return weir_settings_check(&weir_engine_settings, operation->settings, error) ||
+    snprintf(address, ADDRESS_SIZE, "%s", operation->target);
+    return weir_settings_check(weir_control_type(operation->target), operation->settings, error) ||
            weir_error_within(error, operation->origin);
 }
 

@@ -5,7 +5,8 @@
  *   timeline.c  holds a timed edit until a source nears its time
  *   build.c     makes the nodes and versions that it needs, touching nothing that runs
  *   wiring.c    does the same for feeds and outlets, and later connects them
- *   arm.c       fences the stages, fixes the cuts and links everything in: this cannot fail halfway
+ *   arm.c       fences the stages and links everything in, which cannot fail halfway
+ *   timing.c    meanwhile fixes the cuts
  *   receipt.c   lands it when the nodes have reached their cuts, and keeps its record */
 #ifndef ENGINE_EDIT_H
 #define ENGINE_EDIT_H
@@ -30,6 +31,7 @@ typedef struct {
     const char *address;   /* of the block whose time it takes */
     window window;         /* a larger one, or after arming the old one */
     bool fresh, swaps, rewires, reported, reached;
+    bool provisional; /* its cut was put off for warming, and may yet be hurried */
     bool new_feed[WEIR_MAX_INPUTS];
     feed *left[WEIR_MAX_INPUTS]; /* for the new ones */
     double since;
@@ -105,10 +107,11 @@ static inline bool edit_is_timed(const weir_edit *edit)
     return !isnan(edit->at) || edit->cuts.count;
 }
 
-static inline bool is_engine_step(const step *s)
+/* Whether it sets something of the engine's own, a pool's or a worker's. */
+static inline bool is_control_step(const step *s)
 {
-    const weir_operation *operation = &s->operation;
-    return operation->verb == WEIR_SET && operation->target && !strcmp(operation->target, "engine");
+    return s->operation.verb == WEIR_SET && s->operation.target &&
+           weir_control_type(s->operation.target);
 }
 
 /* edit.c. With the lock held, unless the edit is unchecked. */
@@ -160,6 +163,12 @@ outlet *weir_wiring_disconnect(feed *f);
 
 /* arm.c */
 bool weir_arm(assembly *a, weir_error *error);
+
+/* timing.c. Under the fence, except for weir_hurry(), which makes its own. */
+bool weir_cuts_check(const weir_edit *edit, weir_error *error);
+void weir_cuts_choose(const weir_edit *edit);
+void weir_cuts_rewind(const weir_edit *edit);
+void weir_cut_place(const weir_edit *edit, change *c, double time, bool again);
 /* Moves the cuts of an untimed edit back to where its nodes stand. */
 void weir_hurry(weir_edit *edit);
 

@@ -69,17 +69,10 @@ static bool define_built_ins(graph *g)
 static void initialise(weir_engine *engine, weir_options options)
 {
     struct cds_list_head *lists[] = {
-        &engine->stages,
-        &engine->dead_stages,
-        &engine->sources,
-        &engine->chores,
-        &engine->attachments,
-        &engine->waiting,
-        &engine->armed,
-        &engine->history,
-        &engine->pacer.nodes,
-        &engine->notifier.queue,
-        &engine->notifier.subscribers,
+        &engine->stages,      &engine->dead_stages,    &engine->sources,
+        &engine->chores,      &engine->slicers,        &engine->attachments,
+        &engine->waiting,     &engine->armed,          &engine->history,
+        &engine->pacer.nodes, &engine->notifier.queue, &engine->notifier.subscribers,
     };
     for (size_t i = 0; i < CAA_ARRAY_SIZE(lists); i++)
         CDS_INIT_LIST_HEAD(lists[i]);
@@ -89,11 +82,10 @@ static void initialise(weir_engine *engine, weir_options options)
     pthread_cond_init(&engine->notifier.posted, NULL);
     weir_graph_init(&engine->graph, NULL, false);
     engine->options = options;
-    engine->worker_count = options.manual ? 0 : (size_t)options.workers;
+
     engine->world = weir_files_surroundings(options.isa);
     engine->commons.kernels = KERNELS(convert, options.isa);
     engine->commons.batch_limit = options.batch ? options.batch : SIZE_MAX;
-    weir_engine_configure(engine, (weir_setting[]){ { "spin" }, { 0 } });
 }
 
 weir_engine *weir_open_sized(size_t size, const weir_options *given, weir_error *error)
@@ -115,8 +107,7 @@ weir_engine *weir_open_sized(size_t size, const weir_options *given, weir_error 
         return NULL;
     }
     initialise(engine, options);
-    engine->workers = calloc(engine->worker_count + 1, sizeof *engine->workers);
-    if (!engine->workers || !weir_scheduler_init(&engine->commons.scheduler) ||
+    if (!weir_scheduler_init(&engine->commons.scheduler) || !weir_crew_init(engine) ||
         !define_built_ins(&engine->graph))
         out_of_memory(error);
     else if ((engine->has_keeper = weir_thread_start(&engine->keeper, "weir/keeper",
@@ -131,7 +122,7 @@ static bool start(weir_engine *engine, weir_error *error)
     stage *st;
     if (engine->options.check_only)
         return weir_error_set(error, WEIR_INVALID, "an engine that only checks cannot start");
-    if (!weir_workers_start(engine, error))
+    if (!weir_crew_hire(engine, engine->crew.count, true, false, error))
         return false;
     FOR_LINKED (st, &engine->stages, link)
         if (!weir_io_thread_start(st, error))
@@ -140,6 +131,8 @@ static bool start(weir_engine *engine, weir_error *error)
     engine->commons.started = now();
     engine->regate = engine->may_have_finished = true;
     weir_timeline_advance(engine, NULL);
+    weir_crew_arrange(engine);
+    weir_prioritise(engine);
     FOR_LINKED (st, &engine->stages, link)
         weir_stage_admit(st);
     bell_ring(&engine->commons.keeper);
@@ -240,6 +233,7 @@ static void dismantle(weir_engine *engine)
     for (size_t i = 0; i < CAA_ARRAY_SIZE(lists); i++)
         while (!cds_list_empty(lists[i]))
             weir_edit_free(cds_list_entry(lists[i]->next, weir_edit, link));
+    weir_slicers_clear(engine, true);
     weir_tidy_all(engine);
 
     const entry *e;
@@ -254,16 +248,21 @@ void weir_close(weir_engine *engine)
 {
     if (!engine)
         return;
+    if (weir_on_data_path) { /* it would wait for itself */
+        weir_stop(engine);
+        return;
+    }
     stage *st;
     drain(engine);
     release_attachments(engine);
     drain(engine); /* they may have made edits to the last */
     weir_notifier_stop(engine);
 
-    weir_workers_stop(engine);
+    engine->commons.scheduler.closing = true;
     bell_ring(&engine->commons.keeper);
     if (engine->has_keeper)
         pthread_join(engine->keeper, NULL);
+    weir_crew_dismiss(engine);
     weir_pacer_stop(engine);
     FOR_LINKED (st, &engine->stages, link)
         weir_io_thread_stop(st);
@@ -273,7 +272,7 @@ void weir_close(weir_engine *engine)
     weir_hoard_free(&engine->ending_memory);
     free(engine->endings.items);
     free(engine->files.identities);
-    free(engine->workers);
+
     pthread_cond_destroy(&engine->notifier.posted);
     pthread_cond_destroy(&engine->changed);
     pthread_mutex_destroy(&engine->pacer.lock);

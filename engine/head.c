@@ -3,8 +3,8 @@
 
 #include <math.h>
 
-/* How far a source may go now. At its alarm it calls the keeper, who moves the gate. */
-static uint64_t allowance(node *n)
+/* At its alarm a source calls the keeper, who moves the gate. */
+uint64_t weir_source_allowance(node *n)
 {
     uint64_t alarm = RELAXED_LOAD(n->alarm);
     if (caa_unlikely(n->received >= alarm) &&
@@ -35,7 +35,7 @@ static uint64_t before_cut(const node *n)
 static bool release_delayed(node *n, size_t limit, runner *r)
 {
     uint64_t gap = excess(n->delayed.first, n->received);
-    uint64_t count = MIN(allowance(n),
+    uint64_t count = MIN(weir_source_allowance(n),
                          gap ? gap : MIN(limit, n->delayed.first + n->delayed.count - n->received));
     piece out = { .first = n->received, .count = count };
     if (!gap)
@@ -49,7 +49,7 @@ static bool release_delayed(node *n, size_t limit, runner *r)
 static bool ask_source(node *n, size_t limit, runner *r)
 {
     const version *v = n->current;
-    size_t count = MIN(MIN(limit, v->batch), MIN(allowance(n), before_cut(n)));
+    size_t count = MIN(MIN(limit, v->batch), MIN(weir_source_allowance(n), before_cut(n)));
     uint64_t due = v->paced ? due_by_the_clock(n) : UINT64_MAX;
     if (!count || !due)
         return false;
@@ -123,6 +123,33 @@ static void skim(feed *f)
     }
 }
 
+/* The feed that takes over from the present one, or NULL. */
+static feed *next_feed(const node *n, unsigned i)
+{
+    const version *v = node_reading(n);
+    const feed *present = v->feeds[i];
+    while (v && v->feeds[i] == present)
+        v = v->next;
+    return v ? v->feeds[i] : NULL;
+}
+
+/* Whether it has brought anything from its cut on. */
+static bool has_more(const feed *f)
+{
+    return cursor_backlog(&f->cursor) || f->cursor.sample > f->from.sample;
+}
+
+/* When an input ends short of a cut, the rest is a gap only if the signal goes on after the cut. */
+static bool goes_on(const node *n, unsigned i)
+{
+    feed *next = next_feed(n, i);
+    if (!next)
+        return false;
+    bool open = !atomic_load(&next->cursor.channel->ending);
+    skim(next);
+    return open || has_more(next);
+}
+
 static bool pull_events(node *n, feed *f, size_t limit, runner *r)
 {
     outlook view = look(f, 0);
@@ -169,18 +196,19 @@ static bool pull_signal(node *n, feed *const *feeds, size_t limit, runner *r)
             return true;
         }
         if (caa_unlikely(view.ending) && !view.count && f->cursor.sample <= n->received) {
-            if (isinf(f->until.edge)) {
+            if (!goes_on(n, i)) {
                 weir_node_end(n, view.ending, r);
                 return true;
             }
-            resume = MAX(resume, f->until.sample);
+            resume = MAX(resume, has_more(next_feed(n, i)) ? f->until.sample : 0);
         }
         resume = MAX(resume, f->cursor.sample);
         count = MIN(count, view.count);
     }
 
     piece in[WEIR_MAX_INPUTS];
-    uint64_t allowed = feeds[0]->source ? before_cut(n) : MIN(before_cut(n), allowance(n));
+    uint64_t allowed =
+        feeds[0]->source ? before_cut(n) : MIN(before_cut(n), weir_source_allowance(n));
     if (resume > n->received && allowed) {
         in[0] = (piece){ .first = n->received + MIN(resume - n->received, allowed) };
         weir_node_take(n, in, r);

@@ -91,6 +91,9 @@ static int64_t look_at(weir_engine *engine, node *n)
         announce_gap(engine, n);
     if (n->hidden && n->port && !n->port->held)
         remove_tap(engine, n);
+    weir_monitor_node(engine, n);
+    if (atomic_exchange(&n->wants_slicer, false))
+        weir_slicer_offer(engine, n);
     if (ended && !n->mourned) {
         n->mourned = engine->may_have_finished = true;
         engine->running--;
@@ -182,10 +185,12 @@ static int64_t keep(weir_engine *engine)
     if (engine->commons.stopping && engine->commons.started && !engine->stopped)
         stop_sources(engine);
 
-    int64_t landing = weir_land(engine);
-    next = MIN(next, landing);
+    int64_t landing = weir_land(engine), tick = weir_monitor(engine);
+    next = MIN(next, MIN(landing, tick));
     bool again = weir_tidy(engine);
+    again |= weir_slicers_clear(engine, false);
     weir_stages_bury(engine);
+    weir_prioritise(engine);
     if (again || !cds_list_empty(&engine->dead_stages))
         next = MIN(next, now() + RETRY_INTERVAL);
 

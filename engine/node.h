@@ -15,8 +15,11 @@
 
 #include "blocks/kernels/convert.h"
 #include "engine/channel.h"
+#include "engine/delay.h"
 #include "engine/scheduler.h"
 #include "graph/instance.h"
+
+#include <math.h>
 
 /* A worker's scratch memory is a stack with a share for each node of the longest run. */
 #define LARGEST_BATCH (64 * KIB)
@@ -36,6 +39,7 @@ typedef struct {
     _Atomic int64_t started; /* when, or 0 */
     _Atomic uint64_t lost;
     _Atomic(node *) callers; /* a stack of the nodes that want the keeper */
+    _Atomic bool dozing;     /* the keeper wants to hear when anything runs */
     bell keeper;
 } commons;
 
@@ -45,6 +49,8 @@ typedef struct {
     uint64_t sample;
     double time, edge;
 } moment;
+
+#define NO_MOMENT ((moment){ UINT64_MAX, INFINITY, INFINITY })
 
 /* Consecutive items, or with NULL `items` a gap. */
 typedef struct {
@@ -77,6 +83,7 @@ typedef struct {
     moment from, until; /* the part of the source's signal that is for this reader */
     bool urgent;        /* live, so its reader is woken at once and not when plenty has piled up */
     bool excused;       /* the user asked for its losses */
+    size_t alarming;    /* a backlog that means that real time is being missed; or 0 */
     bool moved;         /* since its writer was last told */
     size_t references;  /* the control thread's */
 } feed;
@@ -146,13 +153,22 @@ struct node {
     stage *home; /* of its stream */
     commons *commons;
     weir_port *port;
+    arrivals *arrivals; /* of the live source that it is or comes from */
+    histogram *delays;  /* of its stream, if it is a sink with arrivals */
 
     /* Of a head. */
     node *next_head;
     outlet *run_outlets;
-    size_t stride; /* items for one step */
-    bool inner;    /* all its feeds come from its own stage */
-    bool pulling;  /* its input lies in a ring, so it must not meet a cut just yet */
+    struct slicer *slicer;
+    _Atomic bool wants_slicer;
+    bool sliceable; /* it has not asked for one since the stage was planned */
+    size_t stride;  /* the items that suit one step best */
+    size_t pace;    /* as many of those as take the time that a step may */
+    size_t least_pace;
+    unsigned long_steps;
+    double operations; /* of its run, estimated, for each item */
+    bool inner;        /* all its feeds come from its own stage */
+    bool pulling;      /* its input lies in a ring, so it must not meet a cut just yet */
 
     /* Of a source, in samples. It calls the keeper at `alarm`, waits at `gate`, ends at `last`. */
     _Atomic uint64_t alarm, gate, last;
@@ -169,6 +185,8 @@ struct node {
     _Atomic uint64_t passed;   /* the serial of the latest version reached; at the end, the most */
     _Atomic uint64_t first_lost; /* since the keeper last looked, plus one; or 0 */
     _Atomic bool failed, calling;
+    _Atomic bool behind;    /* its queue after a live source is filling up */
+    _Atomic bool lumbering; /* its shortest step is too long */
     node *next_caller;
     letter failure, warning;
 
@@ -180,6 +198,7 @@ struct node {
     const node
         *rewired; /* the one at or above it that the edit with this serial gives another input */
     uint64_t rewired_serial;
+    uint64_t awaited;     /* stamped by weir_land() while an edit of it has not landed */
     uint64_t tidy_to;     /* `passed`, as the keeper saw it when it began to tidy */
     size_t history, room; /* of its window */
     version *oldest, *latest;
@@ -196,8 +215,9 @@ struct node {
     int64_t next_tick, quiet_until;
     unsigned retries; /* of making its feed direct again */
     bool live;
-    bool linked;  /* it is in its stage */
-    bool mourned; /* the keeper has seen its end */
+    bool linked;     /* it is in its stage */
+    bool overloaded; /* the keeper has seen that it is behind */
+    bool mourned;    /* the keeper has seen its end */
 };
 
 /* flow.c: carrying items through a run. `in` has a piece for each input, all at one sample. */
@@ -234,7 +254,13 @@ bool weir_stage_run(stage *st, runner *r);
 /* Wakes an outlet's readers: `all`, or those that have enough to read. */
 void weir_outlet_wake(outlet *o, bool all, runner *r);
 
-/* head.c: one step of a run, of at most `limit` items; false if there was nothing to do. */
+/* The items that the outlets of a run let its head take, up to `wanted`. If that is less than
+ * `least`, the stage is woken when there is more room. */
+size_t weir_run_limit(node *head, size_t wanted, size_t least);
+
+/* head.c: how far a source may go now. */
+uint64_t weir_source_allowance(node *n);
+/* One step of a run, of at most `limit` items; false if there was nothing to do. */
 bool weir_head_step(node *n, size_t limit, runner *r);
 
 /* plan.c [control, under the fence]: works out the runs of a stage from its links. */

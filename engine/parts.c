@@ -19,6 +19,8 @@ stage *weir_stage_make(weir_engine *engine, unsigned block_flags, weir_error *er
     st->blocking = block_flags & WEIR_BLOCKING;
     st->doorbell = st->descriptor = -1;
     st->references = st->weight = 1;
+    st->leader = st->home = st;
+    st->pool = &st->scheduler->pools[st->blocking ? IO_POOL : DEFAULT_POOL];
     st->state = engine->commons.started ? 0 : STAGE_EARLY;
     CDS_INIT_LIST_HEAD(&st->nodes);
     if (!st->blocking && !weir_scheduler_enrol(st->scheduler, st)) {
@@ -45,8 +47,17 @@ void weir_stage_drop(weir_engine *engine, stage *st)
     if (!st->blocking)
         weir_scheduler_withdraw(st->scheduler, st);
     weir_io_thread_stop(st);
-    engine->retired_batches += st->batches;
+
     cds_list_move(&st->link, &engine->dead_stages);
+    st->home->retired_batches += atomic_exchange(&st->batches, 0);
+    if (st->home != st)
+        weir_stage_drop(engine, st->home);
+}
+
+void weir_stage_settle(stage *st, stage *home)
+{
+    st->home = home;
+    home->references++;
 }
 
 void weir_stages_bury(weir_engine *engine)
@@ -65,6 +76,7 @@ void weir_stages_bury(weir_engine *engine)
         if (st->doorbell >= 0)
             close(st->doorbell);
         cds_list_del(&st->link);
+        free(st->delays);
         free(st);
     }
 }
@@ -197,6 +209,8 @@ node *weir_node_make(weir_engine *engine, const entry *e, stage *home, const nod
         n->stage = weir_stage_make(engine, e->instance->type->flags, error);
     else
         (n->stage = home)->references++;
+    if (n->stage && n->stage != home)
+        weir_stage_settle(n->stage, home);
     if (n->stage)
         return n;
     weir_node_drop(engine, n);
@@ -222,6 +236,8 @@ void weir_node_drop(weir_engine *engine, node *n)
     if (n->tally && cds_list_empty(&n->tally->nodes))
         free(n->tally);
     weir_port_drop(n->port);
+    if (n->arrivals && !--n->arrivals->references)
+        free(n->arrivals);
     weir_timebase_drop(n->timebase);
     weir_stage_drop(engine, n->stage);
     weir_stage_drop(engine, n->home);

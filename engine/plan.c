@@ -1,5 +1,5 @@
 /* Works out a stage's runs: their heads, their strides, and how much each may write. */
-#include "engine/node.h"
+#include "engine/slice.h"
 
 #include <math.h>
 
@@ -7,6 +7,7 @@
 typedef struct {
     double ratio;
     size_t chunk, preferred;
+    double operations; /* for each input item, as if it were a filter */
 } demands;
 
 static demands demands_of(const node *n)
@@ -18,6 +19,8 @@ static demands demands_of(const node *n)
                            ? setup->out.channels
                            : (double)setup->up / (double)setup->down;
         most = (demands){ MAX(most.ratio, ratio), MAX(most.chunk, setup->chunk), v->preferred };
+        most.operations = (double)weir_item_scalars(&n->out) * (n->gives_events ? 1 : ratio) *
+                          (2.0 * (double)setup->history + 1);
     }
     return most;
 }
@@ -32,6 +35,10 @@ static unsigned plan_node(node *head, node *n, unsigned depth, double gain, doub
     demands most = demands_of(n);
     if (!n->takes_events || n == head)
         head->stride = MAX(head->stride, (size_t)MIN((double)most.preferred / gain, (double)MIB));
+    if (most.chunk > 1)
+        head->least_pace =
+            MAX(head->least_pace, (size_t)MIN((double)most.chunk / gain / 4, (double)MIB));
+    head->operations += n->takes_events ? 0 : gain * most.operations;
     gain *= most.ratio;
     slack =
         ceil((slack + (double)most.chunk - 1) * most.ratio) + (most.ratio != 1 || most.chunk > 1);
@@ -59,15 +66,26 @@ static void plan_run(node *head)
     for (unsigned i = 0; i < head->inputs; i++)
         head->inner &= v->feeds[i]->source && v->feeds[i]->source->stage == head->stage;
     head->run_outlets = NULL;
-    head->stride = 1;
+    head->stride = head->least_pace = 1;
+    head->operations = 0;
     plan_node(head, head, 0, 1, 0);
     head->stride = MIN(head->stride, v->batch);
+    head->least_pace = MIN(head->least_pace, head->stride);
+    /* What a first step will cost is not known, so it is a small one. */
+    head->pace =
+        head->stage->blocking ? head->stride : MIN(MAX(head->pace, head->least_pace), head->stride);
+    head->sliceable = !head->stage->lane;
 }
 
 void weir_stage_plan(stage *st)
 {
     node *n, **link = &st->heads;
     FOR_LINKED (n, &st->nodes, link) {
+        if (n->slicer) {
+            n->slicer->outdated = true;
+            n->slicer = NULL;
+            bell_ring(&n->commons->keeper);
+        }
         if (n->ending || (n->inputs && !node_reading(n)->feeds[0]->outlet))
             continue;
         plan_run(n);
@@ -76,5 +94,7 @@ void weir_stage_plan(stage *st)
     }
     *link = NULL;
     st->changed = true;
+    st->untimed = 0;
+    st->weight = 1;
     atomic_fetch_or(&st->state, STAGE_WOKEN);
 }

@@ -114,9 +114,13 @@ static void start_reading(weir_port *port)
     weir_cursor_join(&port->cursor);
 }
 
-static void ignore(weir_port *port)
+/* What is queued is lost, by the host's own choice. `n` may be NULL. */
+static void ignore(weir_port *port, node *n)
 {
     port->ignored = true;
+    uint64_t queued = port->cursor.channel ? cursor_backlog(&port->cursor) : 0;
+    if (n && queued)
+        weir_node_lose(n, port->cursor.sample, queued, true);
     cursor_abandon(&port->cursor);
 }
 
@@ -127,7 +131,7 @@ void weir_port_link(weir_port *port, node *n)
         start_reading(port);
     }
     if (n->hidden && !port->held)
-        ignore(port);
+        ignore(port, n);
     port->node = n;
     port->ready = true;
     weir_port_signal(port);
@@ -146,7 +150,7 @@ void weir_port_stop(weir_port *port)
         wait_for_host(port);
         weir_channel_close(&port->outlet.channel, ENDED);
     } else if (!port->held) {
-        ignore(port);
+        ignore(port, port->node);
     }
     weir_stage_wake(port->node->stage, NULL);
 }
@@ -168,7 +172,7 @@ void weir_port_shut(weir_port *port)
     port->ready = false;
     wait_for_host(port);
     if (!port->is_input)
-        ignore(port);
+        ignore(port, NULL);
     weir_port_signal(port);
 }
 
@@ -218,7 +222,7 @@ void weir_port_close(weir_port *port)
         sched_yield();
     node *n = port_enter(port);
     if (port->ready && !port->is_input)
-        ignore(port);
+        ignore(port, n);
     port->held = false;
     if (n) {
         weir_stage_wake(n->stage, NULL);
@@ -269,7 +273,7 @@ bool weir_listen(weir_port *port, weir_listener *listener, void *user)
     if (accepted) {
         port->user = user;
         port->listener = listener;
-        ignore(port);
+        ignore(port, n);
         weir_stage_wake(n->stage, NULL);
     }
     port_leave(port);

@@ -143,6 +143,15 @@ static void land(weir_edit *edit)
     conclude(edit, EDIT_LANDED);
 }
 
+/* Whether an edit that is still armed changes one of its nodes first. */
+static bool is_overtaking(const weir_edit *edit)
+{
+    FOR_EACH (change, c, edit->changes)
+        if (c->node->awaited == edit->engine->serial)
+            return true;
+    return false;
+}
+
 /* Edits of one signal land in the order in which they were made. An untimed one that is not yet
  * there holds up those behind it, by stamping its timebases. */
 int64_t weir_land(weir_engine *engine)
@@ -158,11 +167,13 @@ int64_t weir_land(weir_engine *engine)
         }
         FOR_EACH (change, c, edit->changes)
             ready &= root_of(c->node->timebase)->held_up != stamp;
-        if (ready || now() >= edit->land_by) {
+        if ((ready || now() >= edit->land_by) && !is_overtaking(edit)) {
             land(edit);
             continue;
         }
-        next = MIN(next, MIN(edit->hurry_at, edit->land_by));
+        next = MIN(next, MIN(edit->hurry_at, is_overtaking(edit) ? NEVER : edit->land_by));
+        FOR_EACH (change, c, edit->changes)
+            c->node->awaited = stamp;
         FOR_EACH (change, c, edit->changes)
             if (!edit_is_timed(edit) && edit->number)
                 root_of(c->node->timebase)->held_up = stamp;

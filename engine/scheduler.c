@@ -14,6 +14,16 @@
 #define ORDER_AFTER_GRACE_PERIOD(s)
 #endif
 
+#define QUEUES ((size_t)MAX_POOLS * PRIORITIES)
+#define CONTENDERS 16 /* ready stages that are compared for the earliest deadline */
+#define USUAL_BUDGET (10 * MILLISECOND)
+
+/* The bitmaps are interleaved, so that they all grow at one end. */
+static _Atomic uint64_t *word_of(const scheduler *s, const pool *p, int priority, uint32_t word)
+{
+    return &s->bitmap[word * QUEUES + (size_t)p->index * PRIORITIES + (size_t)priority];
+}
+
 static schedule *make_schedule(const schedule *old, size_t capacity)
 {
     schedule *made = zeroed(sizeof *made + capacity * sizeof made->slots[0]);
@@ -27,7 +37,11 @@ static schedule *make_schedule(const schedule *old, size_t capacity)
 bool weir_scheduler_init(scheduler *s)
 {
     s->schedule = make_schedule(NULL, 64);
-    s->bitmap = malloc(sizeof *s->bitmap * PRIORITIES * MAX_STAGES / 64);
+    s->bitmap = malloc(sizeof *s->bitmap * QUEUES * MAX_STAGES / 64);
+    for (unsigned i = 0; i < MAX_POOLS; i++) {
+        s->pools[i].index = i;
+        s->pools[i].served_by = &s->pools[DEFAULT_POOL];
+    }
     return s->schedule && s->bitmap;
 }
 
@@ -60,8 +74,8 @@ bool weir_scheduler_enrol(scheduler *s, stage *st)
         free(old);
     }
     if (slot / 64 == s->words) {
-        for (size_t priority = 0; priority < PRIORITIES; priority++)
-            RELAXED_STORE(s->bitmap[(size_t)slot / 64 * PRIORITIES + priority], 0);
+        for (size_t queue = 0; queue < QUEUES; queue++)
+            RELAXED_STORE(s->bitmap[slot / 64 * QUEUES + queue], 0);
         s->words++;
     }
     st->slot = slot;
@@ -77,17 +91,25 @@ void weir_scheduler_withdraw(scheduler *s, stage *st)
     s->lowest_vacancy = MIN(s->lowest_vacancy, st->slot);
 }
 
-void weir_scheduler_signal(scheduler *s)
+void weir_pool_signal(pool *p)
 {
     /* A worker counts itself here before its last look at `ready`, and we come after raising that:
      * one of us sees the other. A worker that spins will pass the signal on if it has to. */
-    if (atomic_load(&s->sleepers) && !atomic_load(&s->spinners)) {
-        atomic_fetch_add(&s->epoch, 1);
-        wake_sleepers(&s->epoch, 1);
+    if (atomic_load(&p->sleepers) && !atomic_load(&p->spinners)) {
+        RELAXED_STORE(p->waker, sched_getcpu());
+        atomic_fetch_add(&p->epoch, 1);
+        wake_sleepers(&p->epoch, 1);
     }
 }
 
-static void enqueue(stage *st, const runner *r)
+void weir_pool_wake_all(pool *p)
+{
+    atomic_fetch_add(&p->epoch, 1);
+    wake_sleepers(&p->epoch, INT_MAX);
+}
+
+/* A stage that has only given way is not `fresh`: its budget gives it no claim on its equals. */
+static void enqueue(stage *st, bool fresh, const runner *r)
 {
     if (st->blocking) {
         if (st->doorbell >= 0)
@@ -97,13 +119,23 @@ static void enqueue(stage *st, const runner *r)
         return;
     }
     scheduler *s = st->scheduler;
-    int priority = RELAXED_LOAD(st->priority);
+    pool *p = stage_pool(st);
+    int priority = stage_priority(st);
+    if (RELAXED_LOAD(s->budgets_differ))
+        RELAXED_STORE(st->deadline, now() + MIN(fresh ? RELAXED_LOAD(st->budget) : NEVER,
+                                                USUAL_BUDGET * (1 + fresh)));
     uint64_t bit = UINT64_C(1) << st->slot % 64;
-    if (!(atomic_fetch_or(&s->bitmap[st->slot / 64 * PRIORITIES + priority], bit) & bit))
-        atomic_fetch_add(&s->ready[priority], 1);
+    if (!(atomic_fetch_or(word_of(s, p, priority, st->slot / 64), bit) & bit))
+        atomic_fetch_add(&p->ready[priority], 1);
     /* A worker may well take the stage itself next; it signals when it finds that it cannot. */
-    if (!r || r->role != WORKER)
-        weir_scheduler_signal(s);
+    if (!r || r->role != WORKER || r->pool != p)
+        weir_pool_signal(p);
+}
+
+void weir_stage_requeue(stage *st)
+{
+    if (atomic_load(&st->state) == STAGE_WOKEN)
+        enqueue(st, true, NULL);
 }
 
 static bool take(stage *st, uint32_t from)
@@ -118,11 +150,11 @@ bool weir_stage_claim(stage *st)
 
 void weir_stage_wake(stage *st, runner *r)
 {
-    if (r && r->role == HOST && RELAXED_LOAD(st->hosted) && (take(st, 0) || weir_stage_claim(st))) {
+    if (r && r->role == HOST && stage_is_hosted(st) && (take(st, 0) || weir_stage_claim(st))) {
         st->next_claimed = r->claimed;
         r->claimed = st;
     } else if (!atomic_fetch_or(&st->state, STAGE_WOKEN)) {
-        enqueue(st, r);
+        enqueue(st, true, r);
     }
 }
 
@@ -135,7 +167,7 @@ static void release(stage *st, bool more, const runner *r)
     if (state & STAGE_FENCED)
         wake_sleepers(&st->state, INT_MAX);
     else if (state == STAGE_WOKEN && !st->blocking)
-        enqueue(st, r);
+        enqueue(st, !more, r);
 }
 
 static void begin_reading(scheduler *s, const runner *r)
@@ -163,25 +195,51 @@ void weir_stage_release(stage *st, bool more, runner *r)
     end_reading(s, r);
 }
 
-/* Takes the first ready stage after the runner's last one, so that equals take turns. */
-static stage *claim_at(scheduler *s, runner *r, int priority)
+static stage *stage_in(const scheduler *s, uint32_t slot)
 {
-    uint32_t words = atomic_load(&s->words), word = r->turn[priority] / 64;
+    return atomic_load(&atomic_load(&s->schedule)->slots[slot]);
+}
+
+/* Finds the first ready slot after the runner's last, so that equals take turns; or, if budgets
+ * differ, the one with the earliest deadline among the first few. */
+static bool find_ready(const scheduler *s, const runner *r, int priority, uint32_t *best)
+{
+    uint32_t words = atomic_load(&s->words), word = r->turn[priority] / 64, seen = 0;
+    uint32_t wanted = RELAXED_LOAD(s->budgets_differ)
+                          ? (uint32_t)MIN(CONTENDERS, RELAXED_LOAD(r->pool->ready[priority]))
+                          : 1;
     uint64_t mask = ~UINT64_C(0) << r->turn[priority] % 64;
+    int64_t earliest = NEVER;
     for (uint32_t i = 0; i <= words; i++, word++, mask = ~UINT64_C(0)) {
         word = word < words ? word : 0;
-        _Atomic uint64_t *bits = &s->bitmap[word * PRIORITIES + priority];
-        for (uint64_t found; (found = RELAXED_LOAD(*bits) & mask);) {
-            uint64_t bit = found & -found;
-            if (!(atomic_fetch_and(bits, ~bit) & bit))
-                continue;
-            atomic_fetch_sub(&s->ready[priority], 1);
-            uint32_t slot = word * 64 + (uint32_t)__builtin_ctzll(bit);
-            r->turn[priority] = slot + 1;
-            stage *st = atomic_load(&atomic_load(&s->schedule)->slots[slot]);
-            if (st && weir_stage_claim(st))
-                return st;
+        for (uint64_t bits = RELAXED_LOAD(*word_of(s, r->pool, priority, word)) & mask; bits;
+             bits &= bits - 1) {
+            uint32_t slot = word * 64 + (uint32_t)__builtin_ctzll(bits);
+            const stage *st = wanted > 1 ? stage_in(s, slot) : NULL;
+            int64_t deadline = st ? RELAXED_LOAD(st->deadline) : 0;
+            if (deadline < earliest) {
+                earliest = deadline;
+                *best = slot;
+            }
+            if (++seen >= MIN(wanted, CONTENDERS))
+                return true;
         }
+    }
+    return seen;
+}
+
+static stage *claim_at(scheduler *s, runner *r, int priority)
+{
+    for (uint32_t slot = 0;
+         RELAXED_LOAD(r->pool->ready[priority]) > 0 && find_ready(s, r, priority, &slot);) {
+        uint64_t bit = UINT64_C(1) << slot % 64;
+        if (!(atomic_fetch_and(word_of(s, r->pool, priority, slot / 64), ~bit) & bit))
+            continue;
+        atomic_fetch_sub(&r->pool->ready[priority], 1);
+        r->turn[priority] = slot + 1;
+        stage *st = stage_in(s, slot);
+        if (st && weir_stage_claim(st))
+            return st;
     }
     return NULL;
 }
@@ -192,9 +250,8 @@ stage *weir_scheduler_next(scheduler *s, runner *r, stage *previous, bool more)
     begin_reading(s, r);
     if (previous)
         release(previous, more, r);
-    for (int priority = scheduler_urgency(s); priority >= 0 && !st; priority--)
-        if (RELAXED_LOAD(s->ready[priority]) > 0)
-            st = claim_at(s, r, priority);
+    for (int priority = pool_urgency(r->pool); priority >= 0 && !st; priority--)
+        st = claim_at(s, r, priority);
     end_reading(s, r);
     return st;
 }
@@ -202,7 +259,7 @@ stage *weir_scheduler_next(scheduler *s, runner *r, stage *previous, bool more)
 static void lift(stage *st, uint32_t bar)
 {
     if (atomic_fetch_and(&st->state, ~bar) == (bar | STAGE_WOKEN))
-        enqueue(st, NULL);
+        enqueue(st, true, NULL);
 }
 
 void weir_stage_admit(stage *st)

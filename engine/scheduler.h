@@ -11,12 +11,34 @@
 #include "ringbuf/ring.h"
 
 #include <pthread.h>
+#include <weir/schedule.h>
 
 enum {
     LIVE_PRIORITY = 10, /* of sources that cannot wait: above every stream */
     PRIORITIES,
     MAX_STAGES = 1 << 18,
 };
+
+/* The pools that every engine has; then the user's. */
+enum {
+    DEFAULT_POOL,
+    LONG_POOL,   /* for steps too long to share a worker with urgent work */
+    HOST_POOL,   /* only counts: its stages run in the host's push, or else in the default pool */
+    IO_POOL,     /* only counts */
+    PARKED_POOL, /* has no work */
+    FIRST_USER_POOL,
+    MAX_POOLS = FIRST_USER_POOL + WEIR_MAX_POOLS,
+};
+
+/* The ready stages of some streams, and the workers that wait for them. */
+typedef struct pool {
+    _Alignas(CACHE_LINE) _Atomic int32_t ready[PRIORITIES];
+    _Alignas(CACHE_LINE) _Atomic uint32_t epoch; /* workers sleep on this */
+    _Atomic uint32_t sleepers, spinners;
+    _Atomic int waker; /* the core of whoever last woke a worker */
+    _Alignas(CACHE_LINE) _Atomic(struct pool *) served_by; /* itself, unless it has no worker */
+    unsigned index;
+} pool;
 
 enum {
     STAGE_WOKEN = 1 << 0, /* there may be work that its owner has not seen */
@@ -29,8 +51,10 @@ enum {
 typedef struct stage {
     _Alignas(CACHE_LINE) _Atomic uint32_t state;
     _Atomic int priority;
-    _Atomic bool hosted; /* runs inside the host's push */
-    bool blocking;       /* has an I/O thread, and no slot */
+    _Atomic(pool *) pool;
+    _Atomic int64_t budget, deadline; /* nanoseconds; when it should run by, once it is ready */
+    struct stage *leader; /* whose priority and pool it has: itself, unless it is a lane */
+    bool blocking;        /* has an I/O thread, and no slot */
     uint32_t slot;
     int doorbell; /* an eventfd that wakes the I/O thread of a source; else -1 */
     struct scheduler *scheduler;
@@ -38,22 +62,36 @@ typedef struct stage {
     /* The owner's. */
     _Alignas(CACHE_LINE) struct cds_list_head nodes;
     struct node *heads;
-    bool changed;     /* an edit may have made a cut due */
-    unsigned untimed; /* passes to go before one is timed */
-    unsigned weight;  /* passes that the next timed one stands for */
-    int64_t flushed;  /* when slow signals were last handed on */
-    bool overdue;     /* it is time to do so again */
-    int descriptor;   /* that a blocking source waits for, or -1 */
+    struct lane *lane; /* if it runs slices of another stage */
+    bool changed;      /* an edit may have made a cut due */
+    unsigned untimed;  /* passes to go before one is timed */
+    unsigned weight;   /* passes that the next timed one stands for */
+    int64_t flushed;   /* when slow signals were last handed on */
+    bool overdue;      /* it is time to do so again */
+    int descriptor;    /* that a blocking source waits for, or -1 */
     struct stage *next_claimed;
+    bool unsettled; /* a head has changed its pace */
+    bool lumbering; /* it has asked for the pool of long steps */
     _Atomic uint64_t batches;
+    _Atomic(const struct node *) calling; /* whose block it is in */
+    _Atomic int64_t clocked;              /* when its turn or its latest timed pass began */
 
     /* The control thread's. */
     size_t references;
     struct cds_list_head link;
     pthread_t thread;
     bool has_thread, gathered;
-    double start;             /* of the stream that this is the home of, when that is in the past */
-    _Atomic uint64_t dropped; /* in the stream that this is the home of */
+    pool *chosen_pool; /* by its stream */
+    int own_priority, inherited;
+    bool serves_live_source;
+
+    /* Of the stream that this is the home of. */
+    struct stage *home; /* itself, if it is one */
+    char name[WEIR_MAX_NAME + 1];
+    double start; /* when that is in the past */
+    uint64_t retired_batches, stream_batches;
+    _Atomic uint64_t dropped;
+    struct histogram *delays;
 } stage;
 
 /* Which stage has which slot. Published through RCU, which also keeps a stage alive for a worker
@@ -65,12 +103,12 @@ typedef struct {
 
 typedef struct scheduler {
     _Atomic(schedule *) schedule;
-    _Atomic uint32_t words; /* of each bitmap that are in use */
-    _Atomic uint64_t
-        *bitmap; /* a bit for each ready slot; word w of priority p is w * PRIORITIES + p */
-    _Alignas(CACHE_LINE) _Atomic int32_t ready[PRIORITIES];
-    _Alignas(CACHE_LINE) _Atomic uint32_t epoch; /* workers sleep on this */
-    _Atomic uint32_t sleepers, spinners;
+    _Atomic uint32_t words;   /* of each bitmap that are in use */
+    _Atomic uint64_t *bitmap; /* for each pool and priority, a bit for each ready slot */
+    _Atomic bool budgets_differ;
+    _Atomic int top_priority; /* of any stream */
+    _Atomic int64_t batch_time;
+    pool pools[MAX_POOLS];
     _Atomic uint32_t guests; /* host threads that are where a worker would be in a read section */
     _Atomic bool closing;
     uint32_t lowest_vacancy; /* the control thread's */
@@ -80,6 +118,10 @@ typedef struct scheduler {
 typedef struct {
     char *top;       /* the free end of its scratch memory */
     unsigned weight; /* passes that this one's timing stands for; 0 if it is not timed */
+    pool *pool;      /* that a worker or a guest serves */
+    const _Atomic(pool *) *assigned; /* that a worker is to serve */
+    uint64_t batches;                /* in its latest turn */
+    double operations;
     enum {
         OUTSIDER, /* an I/O thread, or a host that only pushes or pulls */
         WORKER,
@@ -112,16 +154,36 @@ void weir_stage_release(stage *st, bool more, runner *r);
 /* [rt] Releases `previous`, if any, and claims the most urgent ready stage, if any. */
 stage *weir_scheduler_next(scheduler *s, runner *r, stage *previous, bool more);
 
+/* [control] Queues a ready stage again, after a change of its pool or priority. */
+void weir_stage_requeue(stage *st);
+
 /* [rt] Wakes a worker if one sleeps. */
-void weir_scheduler_signal(scheduler *s);
+void weir_pool_signal(pool *p);
+void weir_pool_wake_all(pool *p);
 
 /* [rt] The highest priority that has a ready stage, or -1. */
-static inline int scheduler_urgency(const scheduler *s)
+static inline int pool_urgency(const pool *p)
 {
     int priority = PRIORITIES - 1;
-    while (priority >= 0 && atomic_load(&s->ready[priority]) <= 0)
+    while (priority >= 0 && atomic_load(&p->ready[priority]) <= 0)
         priority--;
     return priority;
+}
+
+static inline int stage_priority(const stage *st)
+{
+    return atomic_load(&st->leader->priority);
+}
+
+/* The pool whose workers run it. */
+static inline pool *stage_pool(const stage *st)
+{
+    return atomic_load(&atomic_load(&st->leader->pool)->served_by);
+}
+
+static inline bool stage_is_hosted(const stage *st)
+{
+    return RELAXED_LOAD(st->pool)->index == HOST_POOL;
 }
 
 #endif

@@ -2,6 +2,7 @@
 #ifndef ENGINE_STATE_H
 #define ENGINE_STATE_H
 
+#include "engine/crew.h"
 #include "engine/files.h"
 #include "engine/node.h"
 #include "graph/operation.h"
@@ -23,13 +24,6 @@ typedef struct tally {
     struct cds_list_head nodes;
     uint64_t retired[COUNTERS];
 } tally;
-
-typedef struct {
-    weir_engine *engine;
-    pthread_t thread;
-    char *scratch;
-    bool running;
-} worker;
 
 /* Wakes the sources that go by the clock. It has a lock of its own, so that no edit delays it. */
 typedef struct {
@@ -54,13 +48,12 @@ struct weir_engine {
     commons commons;
     weir_options options;
     surroundings world;
-    _Atomic int64_t spin; /* nanoseconds that an idle worker looks for work before it sleeps */
 
     pthread_mutex_t lock;
     pthread_cond_t changed; /* an edit landed, a node ended, or notices were delivered */
     graph graph;
     file_ledger files;
-    struct cds_list_head stages, dead_stages, sources, chores, attachments;
+    struct cds_list_head stages, dead_stages, sources, chores, slicers, attachments;
     size_t running, retiring; /* nodes that have not ended; those that an edit has retired */
     size_t failures;
     bool may_have_finished, finished, stopped;
@@ -77,13 +70,10 @@ struct weir_engine {
     bool regate;     /* the sources or the waiting edits have changed */
     array endings;   /* weir_change: where a replay ends each source */
     hoard ending_memory;
-    uint64_t retired_batches;
 
-    worker *workers;
-    size_t worker_count;
-    _Atomic uint32_t workers_ready;
-    _Atomic bool stepping; /* a host thread has `stepper` */
-    runner stepper;
+    crew crew;
+    bool reprioritise; /* feeds or priorities have changed */
+    size_t overloads;  /* nodes that are behind */
     pthread_t keeper;
     bool has_keeper;
     pacer pacer;
@@ -129,6 +119,8 @@ static inline timebase *root_of(timebase *t)
 
 /* parts.c: making and freeing the parts of the running graph. Each starts with one reference. */
 stage *weir_stage_make(weir_engine *engine, unsigned block_flags, weir_error *error);
+/* Makes it one of a stream's stages. */
+void weir_stage_settle(stage *st, stage *home);
 void weir_stage_drop(weir_engine *engine, stage *st);
 void weir_stages_bury(weir_engine *engine);
 node *weir_node_make(weir_engine *engine, const entry *e, stage *home, const node *predecessor,
@@ -147,16 +139,15 @@ uint64_t weir_counter_read(const node *n, enum counter which);
 bool weir_stages_gather(array *stages, stage *st);
 void weir_stages_disperse(weir_engine *engine, array *stages);
 
-/* threads.c */
-bool weir_thread_start(pthread_t *thread, const char *name, void *(*body)(void *), void *argument,
-                       weir_error *error);
-size_t weir_allowed_cores(void);
-bool weir_workers_start(weir_engine *engine, weir_error *error);
-void weir_workers_stop(weir_engine *engine);
-bool weir_io_thread_start(stage *st, weir_error *error);
-void weir_io_thread_stop(stage *st);
-/* [rt] Wakes a stage from the host's thread, and runs there whatever is in the host's pool. */
-void weir_host_run(stage *st, char *scratch);
+/* priority.c: gives a stage its stream's options; and, when they or the feeds have changed, each
+ * stage the priority of the streams that wait for it. */
+void weir_stage_configure(weir_engine *engine, stage *st, const stream_options *options,
+                          bool live_source);
+void weir_prioritise(weir_engine *engine);
+
+/* monitor.c: looks at the counters while anything runs, and gives when to look again. */
+int64_t weir_monitor(weir_engine *engine);
+void weir_monitor_node(weir_engine *engine, node *n);
 
 /* pacer.c. A `tick` of 0 takes the node off. */
 bool weir_pacer_start(weir_engine *engine, weir_error *error);
@@ -176,6 +167,11 @@ void weir_tidy_all(weir_engine *engine);
 /* inspect.c: lists the entries of all streams, and of all blocks in order. */
 bool weir_graph_entries(const graph *g, array *streams, array *blocks, weir_error *error);
 
+/* slicer.c: gives a head a slicer if that would pay; frees those that are outdated, or `all`, and
+ * gives whether it must try again. */
+void weir_slicer_offer(weir_engine *engine, node *head);
+bool weir_slicers_clear(weir_engine *engine, bool all);
+
 /* notice.c */
 void weir_notify(weir_engine *engine, weir_notice notice);
 void weir_notifier_stop(weir_engine *engine);
@@ -184,8 +180,14 @@ void weir_notifier_stop(weir_engine *engine);
 extern const weir_block_type weir_compare_block;
 void weir_compare_begin(instance *compare, const node *live);
 
-/* variables.c: the settings of the engine itself, as the parameters of a type. */
-extern const weir_block_type weir_engine_settings;
-void weir_engine_configure(weir_engine *engine, const weir_setting *settings);
+/* controls.c: the settings of "engine", "pool/NAME" and "worker/N", as the parameters of a type.
+ * Checking may start threads, so that applying cannot fail. */
+const weir_block_type *weir_control_type(const char *target);
+bool weir_control_check(weir_engine *engine, const char *target, const weir_setting *settings,
+                        unsigned *new_pools, weir_error *error);
+void weir_control_apply(weir_engine *engine, const char *target, const weir_setting *settings);
+/* Fills in the present values, which end at a NULL name. */
+void weir_control_read(const weir_engine *engine, const char *target,
+                       weir_setting values[MAX_PARAMS]);
 
 #endif

@@ -1,12 +1,13 @@
 /* The threads that run stages: workers, I/O threads, and the host's own. */
 #include "engine/state.h"
 
-#include <hwloc.h>
 #include <poll.h>
-#include <sched.h>
 #include <signal.h>
 #include <sys/eventfd.h>
+#include <sys/resource.h>
 #include <urcu/urcu-memb.h>
+
+#define LONG_STEP_NICENESS 10
 
 _Thread_local bool weir_on_data_path;
 
@@ -25,126 +26,129 @@ bool weir_thread_start(pthread_t *thread, const char *name, void *(*body)(void *
     return started;
 }
 
-size_t weir_allowed_cores(void)
-{
-    cpu_set_t allowed[WEIR_MAX_WORKERS * 8 / CPU_SETSIZE];
-    return sched_getaffinity(0, sizeof allowed, allowed)
-               ? 1
-               : (size_t)CPU_COUNT_S(sizeof allowed, allowed);
-}
-
 static __attribute__((noinline)) void touch_stack(void)
 {
     char depth[128 * KIB];
     explicit_bzero(depth, sizeof depth);
 }
 
-static bool has_work(scheduler *s)
+static weir_engine *engine_of(const stage *st)
 {
-    return scheduler_urgency(s) >= 0 || atomic_load(&s->closing);
+    return caa_container_of(st->scheduler, weir_engine, commons.scheduler);
+}
+
+/* Books a turn to the pool that it was for. Only the first look after a rest costs a wake-up. */
+static void book(worker *w, const stage *st, const runner *r, int64_t duration)
+{
+    commons *shared = &engine_of(st)->commons;
+    account *a = &w->accounts[RELAXED_LOAD(st->leader->pool)->index];
+    atomic_fetch_add(&a->batches, r->batches);
+    if (r->pool) {
+        COUNT_UP(a->busy, (uint64_t)duration);
+        COUNT_UP(a->operations, r->operations);
+    }
+    if (atomic_load(&shared->dozing) && atomic_exchange(&shared->dozing, false))
+        bell_ring(&shared->keeper);
+}
+
+/* Runs and books a turn that began at `*time`, and moves that to its end. */
+static bool take_turn(worker *w, stage *st, runner *r, int64_t *time)
+{
+    RELAXED_STORE(st->clocked, *time);
+    bool more = weir_stage_run(st, r);
+    int64_t began = *time;
+    *time = now();
+    book(w, st, r, *time - began);
+    ring *trace = RELAXED_LOAD(w->engine->crew.tracing) ? atomic_load(&w->trace) : NULL;
+    if (trace && r->batches) {
+        weir_turn turn = { (double)(began - RELAXED_LOAD(w->engine->commons.started)) / SECOND,
+                           (double)(*time - began) / SECOND, w->number, (uint32_t)r->batches };
+        memcpy(turn.stream, st->home->name, sizeof turn.stream);
+        weir_ring_write(trace, &turn, 1);
+    }
+    return more;
+}
+
+/* For a thread that is no worker. */
+static void run_and_release(stage *st, runner *r)
+{
+    bool more = weir_stage_run(st, r);
+    book(&engine_of(st)->crew.others, st, r, 0);
+    weir_stage_release(st, more, r);
+}
+
+static bool has_work(const worker *self, const pool *p)
+{
+    return pool_urgency(p) >= 0 || atomic_load(&self->pool) != p ||
+           atomic_load(&self->engine->commons.scheduler.closing);
 }
 
 /* At most one worker spins, and briefly: that catches the next batch of a busy neighbour without a
- * system call on either side. */
-static bool spin_for_work(scheduler *s, int64_t duration)
+ * system call on either side. It does not spin on the core of the thread that feeds it. */
+static bool spin_for_work(const worker *self, pool *p)
 {
+    int64_t duration = RELAXED_LOAD(self->engine->crew.spin);
     uint32_t none = 0;
-    if (!duration || !atomic_compare_exchange_strong(&s->spinners, &none, 1))
+    if (!duration || !is_open_pool(p->index) || RELAXED_LOAD(p->waker) == sched_getcpu() ||
+        !atomic_compare_exchange_strong(&p->spinners, &none, 1))
         return false;
-    for (int64_t until = now() + duration; !has_work(s) && now() < until;)
+    for (int64_t until = now() + duration; !has_work(self, p) && now() < until;)
         caa_cpu_relax();
-    atomic_store(&s->spinners, 0);
-    return has_work(s);
+    atomic_store(&p->spinners, 0);
+    return has_work(self, p);
 }
 
-static void sleep_for_work(scheduler *s)
+static void sleep_for_work(const worker *self, pool *p)
 {
-    uint32_t epoch = atomic_load(&s->epoch);
-    atomic_fetch_add(&s->sleepers, 1);
-    if (!has_work(s))
-        sleep_on(&s->epoch, epoch, NEVER);
-    atomic_fetch_sub(&s->sleepers, 1);
+    uint32_t epoch = atomic_load(&p->epoch);
+    atomic_fetch_add(&p->sleepers, 1);
+    if (!has_work(self, p))
+        sleep_on(&p->epoch, epoch, NEVER);
+    atomic_fetch_sub(&p->sleepers, 1);
 }
 
-static void *work(void *argument)
+static void get_ready(worker *self)
 {
-    const worker *self = argument;
-    scheduler *s = &self->engine->commons.scheduler;
-    runner r = { .top = self->scratch, .role = WORKER };
+    while (atomic_load(&self->ready) == WORKER_HELD)
+        sleep_on(&self->ready, WORKER_HELD, NEVER);
+    if (!self->number)
+        setpriority(PRIO_PROCESS, (id_t)gettid(),
+                    getpriority(PRIO_PROCESS, 0) + LONG_STEP_NICENESS);
     urcu_memb_register_thread();
+    memset(self->scratch, 0, SCRATCH_SIZE);
     touch_stack();
     set_float_mode(DATA_PATH_MODE);
     weir_on_data_path = true;
-    atomic_fetch_add(&self->engine->workers_ready, 1);
-    wake_sleepers(&self->engine->workers_ready, 1);
+    atomic_store(&self->ready, WORKER_READY);
+    wake_sleepers(&self->ready, 1);
+}
 
+void *weir_worker_main(void *argument)
+{
+    worker *self = argument;
+    scheduler *s = &self->engine->commons.scheduler;
+    get_ready(self);
+    runner r = {
+        .top = self->scratch, .role = WORKER, .pool = self->pool, .assigned = &self->pool
+    };
     stage *st = NULL;
-    for (bool more = false;
-         (st = weir_scheduler_next(s, &r, st, more)) || !atomic_load(&s->closing);) {
-        if (!st) {
-            if (!spin_for_work(s, RELAXED_LOAD(self->engine->spin)))
-                sleep_for_work(s);
+    int64_t time = now();
+    for (bool more = false; st || !atomic_load(&s->closing);) {
+        pool *left = r.pool;
+        if ((r.pool = atomic_load(&self->pool)) != left)
+            weir_pool_signal(left); /* for what we woke there and meant to run ourselves */
+        if ((st = weir_scheduler_next(s, &r, st, more))) {
+            if (pool_urgency(r.pool) >= 0)
+                weir_pool_signal(r.pool);
+            more = take_turn(self, st, &r, &time);
             continue;
         }
-        if (scheduler_urgency(s) >= 0)
-            weir_scheduler_signal(s);
-        more = weir_stage_run(st, &r);
+        if (!spin_for_work(self, r.pool))
+            sleep_for_work(self, r.pool);
+        time = now();
     }
     urcu_memb_unregister_thread();
     return NULL;
-}
-
-/* Gives each worker its own part of the allowed cores, with caches shared as little as may be.
- * Where that cannot be done, the system places them. */
-static void place_workers(const weir_engine *engine)
-{
-    size_t count = engine->worker_count;
-    hwloc_topology_t topology;
-    if (count < 2 || count > weir_allowed_cores() || hwloc_topology_init(&topology))
-        return;
-    hwloc_topology_set_flags(topology, HWLOC_TOPOLOGY_FLAG_IS_THISSYSTEM |
-                                           HWLOC_TOPOLOGY_FLAG_RESTRICT_TO_CPUBINDING |
-                                           HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING);
-    hwloc_cpuset_t parts[WEIR_MAX_WORKERS] = { 0 };
-    if (!hwloc_topology_load(topology)) {
-        hwloc_obj_t root = hwloc_get_root_obj(topology);
-        hwloc_distrib(topology, &root, 1, parts, (unsigned)count, INT_MAX, 0);
-    }
-    for (size_t i = 0; i < count && parts[i]; i++) {
-        hwloc_set_thread_cpubind(topology, engine->workers[i].thread, parts[i], 0);
-        hwloc_bitmap_free(parts[i]);
-    }
-    hwloc_topology_destroy(topology);
-}
-
-bool weir_workers_start(weir_engine *engine, weir_error *error)
-{
-    for (size_t i = 0; i < MAX(engine->worker_count, 1); i++) {
-        worker *w = &engine->workers[i];
-        w->engine = engine;
-        if (!w->scratch && !(w->scratch = zeroed(SCRATCH_SIZE)))
-            return out_of_memory(error);
-        if (!engine->options.manual && !w->running &&
-            !(w->running = weir_thread_start(&w->thread, "weir/worker", work, w, error)))
-            return false;
-    }
-    for (uint32_t ready; (ready = engine->workers_ready) < engine->worker_count;)
-        sleep_on(&engine->workers_ready, ready, NEVER);
-    place_workers(engine);
-    return true;
-}
-
-void weir_workers_stop(weir_engine *engine)
-{
-    scheduler *s = &engine->commons.scheduler;
-    atomic_store(&s->closing, true);
-    atomic_fetch_add(&s->epoch, 1);
-    wake_sleepers(&s->epoch, INT_MAX);
-    for (size_t i = 0; engine->workers && i < MAX(engine->worker_count, 1); i++) {
-        if (engine->workers[i].running)
-            pthread_join(engine->workers[i].thread, NULL);
-        free(engine->workers[i].scratch);
-    }
 }
 
 static void wait_for_io(stage *st, uint32_t state)
@@ -172,7 +176,7 @@ static void *serve_io(void *argument)
         if (state != STAGE_WOKEN)
             wait_for_io(st, state);
         else if (weir_stage_claim(st))
-            weir_stage_release(st, weir_stage_run(st, &r), &r);
+            run_and_release(st, &r);
     }
     return NULL;
 }
@@ -227,7 +231,7 @@ void weir_host_run(stage *st, char *scratch)
     weir_stage_wake(st, &r);
     while ((st = r.claimed)) {
         r.claimed = st->next_claimed;
-        weir_stage_release(st, weir_stage_run(st, &r), &r);
+        run_and_release(st, &r);
     }
     depart(v);
 }
@@ -236,22 +240,25 @@ bool weir_step(weir_engine *engine, double seconds)
 {
     scheduler *s = &engine->commons.scheduler;
     if (!engine->options.manual || !atomic_load(&engine->commons.started) ||
-        atomic_exchange(&engine->stepping, true))
+        atomic_exchange(&engine->crew.stepping, true))
         return false;
-    runner *r = &engine->stepper;
-    r->top = engine->workers[0].scratch;
+    runner *r = &engine->crew.stepper;
+    worker *self = engine->crew.workers[0];
+    r->top = self->scratch;
+    r->pool = &s->pools[DEFAULT_POOL];
+    r->assigned = &self->pool;
     r->role = GUEST;
     visit v = arrive();
-    int64_t deadline = deadline_after(seconds);
+    int64_t deadline = deadline_after(seconds), time = now();
     for (stage *st = weir_scheduler_next(s, r, NULL, false); st;) {
-        bool more = weir_stage_run(st, r);
-        if (now() >= deadline) {
+        bool more = take_turn(self, st, r, &time);
+        if (time >= deadline) {
             weir_stage_release(st, more, r);
             break;
         }
         st = weir_scheduler_next(s, r, st, more);
     }
     depart(v);
-    atomic_store(&engine->stepping, false);
-    return scheduler_urgency(s) >= 0;
+    atomic_store(&engine->crew.stepping, false);
+    return pool_urgency(&s->pools[DEFAULT_POOL]) >= 0;
 }

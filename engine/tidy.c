@@ -45,10 +45,12 @@ static bool need_stages(const node *n, const version *kept, array *stages)
 typedef struct {
     struct cds_list_head outlets, nodes; /* the latter are done with their chores */
     version *versions;
+    bool rewired;
 } rubbish;
 
 static void disconnect(feed *f, rubbish *bin)
 {
+    bin->rewired = true;
     outlet *o = weir_wiring_disconnect(f);
     if (o)
         cds_list_add(&o->link, &bin->outlets);
@@ -162,6 +164,7 @@ bool weir_tidy(weir_engine *engine)
         weir_stage_plan(st);
     weir_stages_unfence(&stages);
     weir_stages_disperse(engine, &stages);
+    engine->reprioritise |= bin.rewired;
 
     empty(engine, &bin);
     return again;

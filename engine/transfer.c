@@ -8,6 +8,7 @@ void weir_port_pass(node *n, piece items, runner *r)
 {
     weir_port *port = n->port;
     if (port->is_input || !atomic_load(&port->ignored)) {
+        COUNT_UP(n->counters[COUNTER_READ], items.count);
         weir_node_emit(n, items, r);
         return;
     }
@@ -20,10 +21,12 @@ void weir_port_pass(node *n, piece items, runner *r)
 
     n->written = items.first + items.count;
     channel_skip_to(&port->outlet.channel, n->written);
-    if (listener)
-        COUNT_UP(n->counters[COUNTER_WRITTEN], items.count);
-    else
-        COUNT_UP(n->counters[COUNTER_DROPPED], items.count);
+    if (!listener) {
+        weir_node_lose(n, items.first, items.count, true);
+        return;
+    }
+    COUNT_UP(n->counters[COUNTER_READ], items.count);
+    COUNT_UP(n->counters[COUNTER_WRITTEN], items.count);
 }
 
 void weir_port_signal(weir_port *port)
@@ -50,7 +53,7 @@ static node *begin_push(weir_port *port)
 static void end_push(weir_port *port, node *n)
 {
     RELAXED_STORE(port->pushed, port->outlet.channel.sample);
-    weir_host_run(n->stage, RELAXED_LOAD(n->stage->hosted) ? port->scratch : NULL);
+    weir_host_run(n->stage, stage_is_hosted(n->stage) ? port->scratch : NULL);
     port_leave(port);
 }
 
@@ -72,6 +75,8 @@ size_t weir_push(weir_port *port, const void *items, size_t count)
         return 0;
     channel *c = &port->outlet.channel;
     size_t room = ring_room(&c->items, count), taken = MIN(count, room);
+    if (taken && n->arrivals)
+        arrivals_note(n->arrivals, weir_time_of(n->rate, c->sample + taken));
     if (taken && !weir_channel_write(c, items, taken))
         taken = 0;
     if (taken < count && !port->waits)
@@ -114,12 +119,15 @@ void weir_push_gap(weir_port *port, uint64_t count)
 
 uint64_t weir_push_time(weir_port *port, double time)
 {
-    if (!port->is_input || !isfinite(time))
+    node *n = isfinite(time) ? begin_push(port) : NULL;
+    if (!n)
         return 0;
     weir_rate rate = port->format.rate;
     uint64_t nearest = weir_sample_at(rate, time - weir_time_of(rate, 1) * 0.499);
     uint64_t missing = excess(nearest, RELAXED_LOAD(port->pushed));
-    weir_push_gap(port, missing);
+    if (missing)
+        add_gap(port, n, missing);
+    end_push(port, n);
     return missing;
 }
 
@@ -172,7 +180,7 @@ static size_t try_pull(weir_port *port, void *items, size_t capacity, uint64_t *
 {
     node *n = port_enter(port);
     size_t got = port->ready && !port->ignored ? copy_out(port, items, capacity, first) : 0;
-    /* Our position comes before the look at the flag; pairs with the fence in run_limit(). */
+    /* Our position comes before the look at the flag; pairs with the fence in weir_run_limit(). */
     atomic_thread_fence(memory_order_seq_cst);
     if (n && RELAXED_LOAD(port->outlet.starved) && atomic_exchange(&port->outlet.starved, false))
         weir_stage_wake(n->stage, NULL);

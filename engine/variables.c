@@ -5,27 +5,6 @@
 #include <stdio.h>
 
 typedef struct {
-    double spin;
-} engine_settings;
-
-static const weir_param engine_params[] = {
-    WEIR_NUMBER(engine_settings, spin, .initial = 20e-6, .max = 1, .unit = "s",
-                .doc = "how long an idle worker looks for work before it sleeps"),
-    { 0 },
-};
-
-const weir_block_type weir_engine_settings = { .name = "the engine",
-                                               .params = engine_params,
-                                               .flags = WEIR_SOURCE | WEIR_LIVE };
-
-void weir_engine_configure(weir_engine *engine, const weir_setting *settings)
-{
-    const weir_value *spin = weir_setting_find(settings, "spin");
-    if (spin)
-        engine->spin = (int64_t)((spin->kind ? spin->number : engine_params[0].initial) * SECOND);
-}
-
-typedef struct {
     weir_variables variables;
     hoard memory;
 } owned_variables;
@@ -97,10 +76,28 @@ static double load_of(const node *n)
     return items && !n->takes_events ? busy_seconds(n) / weir_time_of(n->rate, items) : 0;
 }
 
-static uint64_t queued_before(const node *n)
+static const cursor *queue_before(const node *n)
 {
     const feed *f = n->inputs && !n->mourned ? n->latest->feeds[0] : NULL;
-    return f && f->outlet ? cursor_backlog(&f->cursor) : 0;
+    return f && f->outlet ? &f->cursor : NULL;
+}
+
+static uint64_t queued_before(const node *n)
+{
+    return queue_before(n) ? cursor_backlog(queue_before(n)) : 0;
+}
+
+static uint64_t capacity_before(const node *n)
+{
+    const cursor *c = queue_before(n);
+    return !c ? 0 : c->copy ? c->depth : c->channel->items.capacity;
+}
+
+static double running_for(const node *n)
+{
+    return RELAXED_LOAD(n->stage->calling) == n
+               ? (double)(now() - RELAXED_LOAD(n->stage->clocked)) / SECOND
+               : 0;
 }
 
 static void offer_block(search *s, const entry *e)
@@ -120,7 +117,14 @@ static void offer_block(search *s, const entry *e)
     for (enum counter i = 0; i < CAA_ARRAY_SIZE(counters); i++)
         offer_count(s, counters[i][0], n ? weir_counter_read(n, i) : 0, counters[i][1]);
     offer_count(s, "queued", n ? queued_before(n) : 0, "items that wait for this block");
+    offer_count(s, "capacity", n ? capacity_before(n) : 0, "items that can wait for it");
     offer_reading(s, "busy", weir_number(n ? busy_seconds(n) : 0), "s", "time spent processing");
+    offer_reading(s, "load", weir_number(n ? load_of(n) : 0), "cores",
+                  "what it needs to keep up at its rate");
+    offer_reading(s, "running", weir_number(n ? running_for(n) : 0), "s",
+                  "about how long the call that it is in has lasted; 0 between calls");
+    offer_reading(s, "overloaded", weir_boolean(n && n->overloaded), NULL,
+                  "whether its queue is filling up");
     offer_reading(s, "failed", weir_boolean(n && n->failed), NULL, "whether it has failed");
 }
 
@@ -136,45 +140,133 @@ static double stream_load(const graph *g, const entry *stream, double *time)
     return load;
 }
 
+static void count_batches(weir_engine *engine)
+{
+    stage *st;
+    FOR_LINKED (st, &engine->stages, link)
+        st->stream_batches = st->retired_batches;
+    FOR_LINKED (st, &engine->stages, link)
+        st->home->stream_batches += RELAXED_LOAD(st->batches);
+}
+
+static void offer_delays(search *s, const histogram *delays)
+{
+    static const struct {
+        const char *name, *doc;
+        double share;
+    } quantiles[] = {
+        { "delay_p50", "from an item's arrival to its sink: the median", 0.5 },
+        { "delay_p99", "the delay that 99% of batches keep to", 0.99 },
+        { "delay_p999", "the delay that 99.9% of batches keep to", 0.999 },
+        { "delay_max", "the longest delay", 1 },
+    };
+    for (size_t i = 0; i < CAA_ARRAY_SIZE(quantiles); i++)
+        offer_reading(s, quantiles[i].name,
+                      weir_number(weir_delay_quantile(delays, quantiles[i].share)), "s",
+                      quantiles[i].doc);
+}
+
 static void offer_stream(search *s, const entry *e)
 {
     const stage *home = e->runtime;
     double time = 0, load = home ? stream_load(&s->engine->graph, e, &time) : 0;
     offer_params(s, NULL, e->spec->settings);
     offer_count(s, "dropped", home ? home->dropped : 0, "items lost in this stream");
+    offer_count(s, "batches", home ? home->stream_batches : 0, "batches run");
+    offer_count(s, "effective_priority", home ? (uint64_t)home->inherited : 0,
+                "its own, or that of a stream which waits for it");
+    offer_delays(s, home ? home->delays : NULL);
     offer_reading(s, "load", weir_number(load), "cores", "what it needs to keep up at its rate");
     offer_reading(s, "time", weir_number(time), "s",
                   "signal time that its foremost block has reached");
 }
 
+static void offer_controls(search *s, const char *owner)
+{
+    weir_setting values[MAX_PARAMS];
+    s->owner = owner;
+    weir_control_read(s->engine, owner, values);
+    offer_params(s, weir_control_type(owner), values);
+}
+
+static double seconds_run(const weir_engine *engine)
+{
+    int64_t started = engine->commons.started,
+            until = engine->finished ? engine->finished_at : now();
+    return started ? (double)(until - started) / SECOND : 0;
+}
+
 static void offer_engine(search *s)
 {
     const weir_engine *engine = s->engine;
-    int64_t started = engine->commons.started,
-            until = engine->finished ? engine->finished_at : now();
-    uint64_t batches = engine->retired_batches;
+    uint64_t batches = 0;
     double load = 0, time = 0;
-    const stage *st;
     const entry *e;
-    FOR_LINKED (st, &engine->stages, link)
-        batches += RELAXED_LOAD(st->batches);
+    for (unsigned i = 0; i < engine->crew.pool_count; i++)
+        batches += weir_pool_activity(&engine->crew, i).finished;
     if (!s->exact || !strcmp(s->pattern, "engine.load"))
         FOR_LINKED (e, &engine->graph.entries, link)
             load += e->spec->type ? 0 : stream_load(&engine->graph, e, &time);
 
-    s->owner = "engine";
-    offer_params(s, &weir_engine_settings,
-                 (weir_setting[]){ { "spin", weir_number((double)engine->spin / SECOND) }, { 0 } });
-    offer_count(s, "workers", engine->worker_count, "threads that run blocks");
+    offer_controls(s, "engine");
     offer_reading(s, "isa", weir_text(weir_isa_name(engine->options.isa)), NULL,
                   "instruction set of the kernels");
-    offer_reading(s, "seconds", weir_number(started ? (double)(until - started) / SECOND : 0), "s",
+    offer_reading(s, "seconds", weir_number(seconds_run(engine)), "s",
                   "wall time from the start until now, or until the end");
     offer_count(s, "batches", batches, "batches run");
-    offer_reading(s, "load", weir_number(load / (double)MAX(engine->worker_count, 1)), NULL,
+    offer_reading(s, "load", weir_number(load / (double)engine->crew.count), NULL,
                   "share of all workers that keeping up needs");
+    offer_reading(s, "overloaded", weir_boolean(engine->overloads), NULL,
+                  "whether real time is being missed");
     offer_count(s, "lost", engine->commons.lost, "items lost, other than at taps that may drop");
     offer_count(s, "failed", engine->failures, "blocks that have failed");
+}
+
+static void offer_activity(search *s, weir_activity activity)
+{
+    offer_count(s, "batches", activity.finished, "batches run");
+    offer_reading(s, "busy", weir_number(activity.busy), "s", "time that workers spent on them");
+    offer_reading(s, "operations", weir_number(activity.operations), NULL,
+                  "their arithmetic, estimated from the blocks' geometry");
+}
+
+/* Work that no numbered worker did is that of "worker/others". */
+static void offer_crew(search *s)
+{
+    const crew *c = &s->engine->crew;
+    char owner[ADDRESS_SIZE];
+    s->owner = owner;
+    for (unsigned i = 0; i < c->pool_count; i++) {
+        snprintf(owner, sizeof owner, "pool/%s", c->rules[i].name);
+        weir_activity activity = weir_pool_activity(c, i);
+        if (!is_open_pool(i) && !activity.finished)
+            continue;
+        if (is_open_pool(i))
+            offer_controls(s, owner);
+        offer_count(s, "workers", weir_pool_size(c, i), "workers that it has");
+        offer_count(s, "queued", pool_queued(&s->engine->commons.scheduler.pools[i]),
+                    "stages that wait for one of them");
+        offer_activity(s, activity);
+    }
+    weir_activity others = weir_worker_activity(&c->others);
+    for (size_t i = 0; i < c->hired + c->long_count; i++) {
+        const worker *w = i < c->hired ? c->workers[i] : c->long_workers[i - c->hired];
+        weir_activity activity = weir_worker_activity(w);
+        snprintf(owner, sizeof owner, "worker/%zu", i + 1);
+        if (i >= c->count) {
+            others =
+                (weir_activity){ others.finished + activity.finished, others.busy + activity.busy,
+                                 0, others.operations + activity.operations };
+            continue;
+        }
+        offer_controls(s, owner);
+        offer_reading(s, "cpus", weir_text(*w->cpus ? w->cpus : "any"), NULL, "where it may run");
+        offer_activity(s, activity);
+        offer_reading(s, "idle", weir_number(MAX(0, seconds_run(s->engine) - activity.busy)), "s",
+                      "time that it had nothing to do");
+    }
+    s->owner = "worker/others";
+    offer_activity(s, others);
 }
 
 static void offer_entry(search *s, entry *e)
@@ -195,6 +287,8 @@ static bool look_everywhere(search *s, weir_error *error)
     array streams = { 0 }, blocks = { 0 };
     bool listed = weir_graph_entries(s->graph, &streams, &blocks, error);
     offer_engine(s);
+    offer_crew(s);
+    count_batches(s->engine);
     FOR_EACH (entry, e, streams)
         offer_entry(s, e);
     FOR_EACH (entry, e, blocks)
@@ -214,10 +308,12 @@ static bool look_up(search *s, weir_error *error)
     char owner[ADDRESS_SIZE];
     snprintf(owner, sizeof owner, "%.*s", (int)MIN(length, ADDRESS_SIZE), s->pattern);
     s->nearest.wrong = s->pattern[length] ? s->pattern + length + 1 : NULL;
-    bool is_engine = !strcmp(owner, "engine");
+    bool is_engine = weir_control_type(owner);
     entry *e = is_engine ? NULL : weir_graph_expect(s->graph, owner, s->exact ? error : NULL);
+    if (e && !e->spec->type && (!s->exact || strstr(s->pattern, ".batches")))
+        count_batches(s->engine);
     if (is_engine)
-        offer_engine(s);
+        (strcmp(owner, "engine") != 0 ? offer_crew : offer_engine)(s);
     else if (e)
         offer_entry(s, e);
     s->owner = NULL;

@@ -37,6 +37,16 @@ void weir_window_slide(node *n)
     n->window.tail = carry(n, &n->window);
 }
 
+void weir_window_copy(node *n, const node *twin)
+{
+    n->window.tail = carry(twin, &n->window);
+    n->unbroken = twin->unbroken;
+    n->done = twin->done;
+    n->received = twin->received;
+    n->written = twin->written;
+    RELAXED_STORE(n->position, n->received);
+}
+
 void weir_window_exchange(node *n, window *w)
 {
     window old = n->window;
@@ -64,8 +74,6 @@ void weir_window_append(node *n, const piece *in, size_t count)
 void weir_window_forget(node *n, uint64_t sample)
 {
     const window *w = &n->window;
-    if (sample <= n->known)
-        return;
     n->known = sample;
     for (unsigned i = 0; w->memory && i < n->inputs; i++)
         memset(w->items[i], silence(n->wanted[i]),

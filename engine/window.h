@@ -13,6 +13,9 @@ void weir_window_exchange(node *n, window *w);
 /* [rt] Appends input, converting it, or with NULL zeros. The caller has made room. */
 void weir_window_append(node *n, const piece *in, size_t count);
 
+/* [rt] Makes a node's window and positions those of its twin. */
+void weir_window_copy(node *n, const node *twin);
+
 /* [rt] Zeros the history from before a sample. */
 void weir_window_forget(node *n, uint64_t sample);
 

@@ -12,7 +12,7 @@ typedef struct {
     feed *feed;
     outlet *outlet; /* NULL for a direct feed */
     void *copy;     /* of a lossy feed */
-    size_t copy_capacity, depth;
+    size_t copy_capacity, depth, alarming;
     bool urgent, excused;
 } wire;
 
@@ -54,7 +54,8 @@ static bool check_size(const node *writer, double items, weir_error *error)
 bool weir_wiring_port(assembly *a, const entry *e, node *n, weir_error *error)
 {
     weir_port *port = n->port;
-    port->is_input = !e->spec->input_count;
+    if (!e->spec->input_count)
+        port->is_input = true;
     port->waits = !e->live;
     double buffer = weir_graph_options(&a->layer, e->spec->stream).buffer;
     double items = (double)OUTER_RING / (double)n->out_size;
@@ -177,11 +178,12 @@ bool weir_wiring_plan(assembly *a, const entry *e, feed *f, bool is_new, bool sw
     if (!w.outlet)
         return out_of_memory(error);
     w.urgent = live || lossy;
+    w.alarming = live && !inner && !reader->hidden ? (size_t)MAX(depth / 4, least / 2) : 0;
     if (lossy)
         w.depth = options.since > 0 ? MAX(w.outlet->wanted, w.outlet->channel.items.capacity)
                                     : (size_t)depth;
-    bool same =
-        f->outlet && w.depth == f->cursor.depth && w.urgent == f->urgent && w.excused == f->excused;
+    bool same = f->outlet && w.depth == f->cursor.depth && w.alarming == f->alarming &&
+                w.urgent == f->urgent && w.excused == f->excused;
     return same || add_wire(a, w) || out_of_memory(error);
 }
 
@@ -224,6 +226,7 @@ static void connect_wire(wire *w)
     c->copy_capacity = w->copy_capacity;
     c->depth = w->depth;
     f->urgent = w->urgent;
+    f->alarming = w->alarming;
     f->excused = w->excused;
     if (!c->copy)
         weir_cursor_join(c);

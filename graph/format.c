@@ -76,10 +76,12 @@ const char *weir_format_describe(const weir_format *format, char *text, size_t s
     if (format->type == WEIR_EVENT)
         snprintf(text, size, "events on %u channels", format->channels);
     else if (format->bins > 1)
-        snprintf(text, size, "%u x %u bins of %s at %.10g Hz", format->channels, format->bins,
-                 weir_type_name(format->type), weir_hertz(format->rate));
+        snprintf(text, size, "%u x %u bins of %s%s at %.10g Hz", format->channels, format->bins,
+                 weir_type_name(format->type), format->power ? " power" : "",
+                 weir_hertz(format->rate));
     else
-        snprintf(text, size, "%u x %s at %.10g Hz", format->channels, weir_type_name(format->type),
+        snprintf(text, size, "%u x %s%s at %.10g Hz", format->channels,
+                 weir_type_name(format->type), format->power ? " of power" : "",
                  weir_hertz(format->rate));
     return text;
 }

@@ -192,6 +192,7 @@ instance *weir_instance_prepare(spec *s, definition *d, const weir_format *input
                    .up = 1,
                    .down = 1,
                    .chunk = 1,
+                   .pure = d->type->flags & WEIR_PURE,
                    .descriptor = -1,
                    .allocate = allocate,
                    .refuse = refuse,

@@ -145,23 +145,11 @@ static bool align_trial(const context *c, const char *address)
            redirect(c, trial->spec, trial->spec->inputs[0], input);
 }
 
-static bool check_name(const char *name, weir_error *error)
-{
-    static const char letters[] =
-        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-";
-    size_t length = strspn(name, letters);
-    if (length && !name[length] && length <= WEIR_MAX_NAME)
-        return true;
-    return weir_error_set(error, WEIR_INVALID,
-                          "'%.80s' is not a name: use 1 to %d letters, digits, '_' and '-'", name,
-                          WEIR_MAX_NAME);
-}
-
 static bool declare_stream(const context *c)
 {
     static const char *const reserved[] = { "engine", "pool", "worker", "device" };
     const char *name = c->operation->target;
-    if (!check_name(name, c->error))
+    if (!weir_name_check(name, c->error))
         return false;
     for (size_t i = 0; i < CAA_ARRAY_SIZE(reserved); i++)
         if (!strcmp(name, reserved[i]))
@@ -188,7 +176,7 @@ static bool is_taken(const context *c, const char *stream, const char *type, siz
 static bool choose_address(const context *c, const char *stream, const weir_block_type *type)
 {
     const char *name = weir_setting_text(c->operation->settings, "name");
-    if (name && !c->trusted && !check_name(name, c->error))
+    if (name && !c->trusted && !weir_name_check(name, c->error))
         return false;
     if (name)
         return !is_taken(c, stream, name, 1) ||
@@ -410,7 +398,7 @@ bool weir_graph_define(graph *g, definition *d, weir_error *error)
 {
     const char *name = d->type->name;
     const definition *old = weir_graph_type(g, name, NULL);
-    if (!d->built_in && !check_name(name, error))
+    if (!d->built_in && !weir_name_check(name, error))
         return false;
     if (old && old->built_in)
         return weir_error_set(error, WEIR_INVALID, "'%s' is a built-in block type", name);

@@ -7,7 +7,6 @@
 #include <stdio.h>
 
 const char *const weir_overflow_choices[] = { "wait", "drop", NULL };
-static const char *const pools[] = { "default", "host", NULL };
 
 static const weir_param stream_params[] = {
     WEIR_POINT(from, .flags = WEIR_OPTIONAL, .doc = "the point that the stream taps"),
@@ -20,8 +19,8 @@ static const weir_param stream_params[] = {
                 .doc = "whether a full queue holds its writer back or loses items"),
     WEIR_NUMBER(stream_options, since, .flags = WEIR_FIXED, .max = 86400, .unit = "s",
                 .doc = "how far in the tapped queue's past it starts"),
-    WEIR_CHOICE(stream_options, pool, .choices = pools,
-                .doc = "where it runs: on the workers, or inside the host's push"),
+    WEIR_TEXT(stream_options, pool, .flags = WEIR_OPTIONAL,
+              .doc = "the pool whose workers run it; \"host\" runs it inside the host's push"),
     { 0 },
 };
 

@@ -14,11 +14,6 @@ enum {
     OVERFLOW_DROP
 };
 
-enum {
-    POOL_DEFAULT,
-    POOL_HOST
-};
-
 extern const char *const weir_overflow_choices[];
 
 typedef struct {
@@ -26,8 +21,8 @@ typedef struct {
     double latency;
     double buffer; /* NAN unless given */
     double since;
-    int overflow; /* -1 unless given */
-    int pool;
+    int overflow;     /* -1 unless given */
+    const char *pool; /* NULL unless given */
 } stream_options;
 
 /* On NULL, the error suggests the nearest name. */

@@ -53,3 +53,15 @@ bool weir_spec_blame(const spec *s, weir_error *error)
     weir_error_within(error, name);
     return weir_error_within(error, s->origin);
 }
+
+bool weir_name_check(const char *name, weir_error *error)
+{
+    static const char letters[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-";
+    size_t length = strspn(name, letters);
+    if (length && !name[length] && length <= WEIR_MAX_NAME)
+        return true;
+    return weir_error_set(error, WEIR_INVALID,
+                          "'%.80s' is not a name: use 1 to %d letters, digits, '_' and '-'", name,
+                          WEIR_MAX_NAME);
+}

@@ -36,6 +36,9 @@ static inline spec *spec_hold(spec *s)
 
 void weir_spec_drop(spec *s);
 
+/* Whether it can name a stream, a block, a type or a pool. */
+bool weir_name_check(const char *name, weir_error *error);
+
 /* Puts the origin and the address in front of an error, and returns false. */
 bool weir_spec_blame(const spec *s, weir_error *error);
 

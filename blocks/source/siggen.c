@@ -186,6 +186,7 @@ static bool prepare(void *self, weir_setup *setup)
     s->kernels = KERNELS(wave, setup->isa);
     s->converter = KERNELS(convert, setup->isa);
     s->spreader = KERNELS(spread, setup->isa);
+    setup->pure = s->period || s->wave == NOISE || s->wave == ZERO; /* an oscillator has a cache */
     return prepare_wave(s, setup) && (!s->period || prepare_loop(s, setup));
 }
 

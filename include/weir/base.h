@@ -26,6 +26,7 @@ enum {
     WEIR_MAX_NAME = 63,        /* bytes in the name of a stream or a block */
     WEIR_MAX_INPUTS = 4,
     WEIR_MAX_WORKERS = 1024,
+    WEIR_MAX_POOLS = 16,
 };
 
 typedef enum {

@@ -41,7 +41,8 @@ WEIR_API bool weir_step(weir_engine *engine, double seconds);
  * wait, and may be called from a signal handler. */
 WEIR_API void weir_stop(weir_engine *engine);
 
-/* [control] Stops, drains, closes files and frees the engine. Not from a notice's callback. */
+/* [control] Stops, drains, closes files and frees the engine. Not from a notice's callback. From a
+ * listener it only stops. */
 WEIR_API void weir_close(weir_engine *engine);
 
 /* [any] "avx2" for WEIR_ISA_AVX2; and whether this processor and this build can run it. */

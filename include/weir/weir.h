@@ -9,6 +9,7 @@
 #include <weir/inspect.h>
 #include <weir/plugin.h>
 #include <weir/port.h>
+#include <weir/schedule.h>
 #include <weir/script.h>
 
 #endif

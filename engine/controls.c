@@ -1,0 +1,198 @@
+/* The settings that are not a stream's or a block's. They change by edits like any other, and take
+ * effect when those are armed. */
+#include "engine/state.h"
+
+#include <stdio.h>
+
+#define SETTING(name_, kind_, ...)                             \
+    {                                                          \
+        .name = name_, .kind = WEIR_PARAM_##kind_, __VA_ARGS__ \
+    }
+#define PLAIN (WEIR_SOURCE | WEIR_LIVE) /* flags that add no parameter but `name` */
+
+static const weir_param engine_params[] = {
+    SETTING("workers", INTEGER, .flags = WEIR_OPTIONAL, .min = 1, .max = WEIR_MAX_WORKERS,
+            .doc = "threads that run blocks"),
+    SETTING("batch_time", NUMBER, .initial = 4e-6, .min = 1e-8, .max = 1, .unit = "s",
+            .doc = "how long a batch may keep more urgent work waiting"),
+    SETTING("spin", NUMBER, .initial = 20e-6, .max = 1, .unit = "s",
+            .doc = "how long an idle worker looks for work before it sleeps"),
+    SETTING("realtime", INTEGER, .max = 99,
+            .doc = "the workers' SCHED_FIFO priority; 0 for ordinary scheduling"),
+    SETTING("lock_memory", BOOLEAN, .doc = "keep the whole process in RAM"),
+    SETTING("trace", BOOLEAN, .doc = "keep a timeline of the workers' turns"),
+    { 0 },
+};
+
+static const weir_param pool_params[] = {
+    SETTING("min", INTEGER, .max = WEIR_MAX_WORKERS,
+            .doc = "workers that it keeps, as far as there are any"),
+    SETTING("max", INTEGER, .initial = WEIR_MAX_WORKERS, .min = 1, .max = WEIR_MAX_WORKERS,
+            .doc = "the most workers that it gets"),
+    SETTING("spare", NUMBER, .initial = 0.25, .max = 1,
+            .doc =
+                "share of their time that its other workers must have left before it gives one up"),
+    { 0 },
+};
+
+static const weir_param worker_params[] = {
+    SETTING("pool", TEXT, .flags = WEIR_OPTIONAL, .doc = "the pool that it serves"),
+    { 0 },
+};
+
+static const weir_block_type engine_type = { .name = "the engine",
+                                             .params = engine_params,
+                                             .flags = PLAIN };
+static const weir_block_type pool_type = { .name = "a pool",
+                                           .params = pool_params,
+                                           .flags = PLAIN };
+static const weir_block_type worker_type = { .name = "a worker",
+                                             .params = worker_params,
+                                             .flags = PLAIN };
+
+const weir_block_type *weir_control_type(const char *target)
+{
+    return !strcmp(target, "engine")        ? &engine_type
+           : !strncmp(target, "pool/", 5)   ? &pool_type
+           : !strncmp(target, "worker/", 7) ? &worker_type
+                                            : NULL;
+}
+
+/* The number that a setting gives, or restores; or else `present`. */
+static double number(const weir_block_type *type, const weir_setting *settings, const char *name,
+                     double present)
+{
+    const weir_value *value = weir_setting_find(settings, name);
+    return !value        ? present
+           : value->kind ? value->number
+                         : weir_param_named(type, name, NULL)->initial;
+}
+
+static size_t worker_count(const weir_engine *engine, const weir_setting *settings)
+{
+    size_t count = (size_t)number(&engine_type, settings, "workers", (double)engine->crew.count);
+    return count ? count : (size_t)engine->options.workers;
+}
+
+static worker *worker_named(const weir_engine *engine, const char *target)
+{
+    char *end;
+    unsigned long index = strtoul(strchr(target, '/') + 1, &end, 10) - 1;
+    return !*end && index < engine->crew.count ? engine->crew.workers[index] : NULL;
+}
+
+static pool_rules rules_after(weir_engine *engine, const char *name, const weir_setting *settings)
+{
+    const pool *p = weir_pool_named(engine, name, NULL);
+    pool_rules rules =
+        p ? engine->crew.rules[p->index] : (pool_rules){ .max = WEIR_MAX_WORKERS, .spare = 0.25 };
+    snprintf(rules.name, sizeof rules.name, "%s", name);
+    rules.min = (unsigned)number(&pool_type, settings, "min", rules.min);
+    rules.max = (unsigned)number(&pool_type, settings, "max", rules.max);
+    rules.spare = number(&pool_type, settings, "spare", rules.spare);
+    return rules;
+}
+
+static bool check_pool(weir_engine *engine, const char *name, const weir_setting *settings,
+                       unsigned *new_pools, weir_error *error)
+{
+    if (!weir_name_check(name, error))
+        return false;
+    for (unsigned i = DEFAULT_POOL + 1; i < FIRST_USER_POOL; i++)
+        if (!strcmp(name, engine->crew.rules[i].name))
+            return weir_error_set(error, WEIR_INVALID,
+                                  "the pool '%s' is the engine's own, and has no settings", name);
+    pool_rules rules = rules_after(engine, name, settings);
+    if (!strcmp(name, "default") && rules.max != WEIR_MAX_WORKERS)
+        return weir_error_set(
+            error, WEIR_INVALID,
+            "the default pool takes the workers that are left; set engine.workers instead");
+    if (rules.min > rules.max)
+        return weir_error_set(error, WEIR_INVALID, "pool/%s: 'min' is %u, above 'max', %u", name,
+                              rules.min, rules.max);
+    *new_pools += !weir_pool_named(engine, name, NULL);
+    return engine->crew.pool_count + *new_pools <= MAX_POOLS ||
+           weir_error_set(error, WEIR_LIMIT, "the limit is %d pools", WEIR_MAX_POOLS);
+}
+
+bool weir_control_check(weir_engine *engine, const char *target, const weir_setting *settings,
+                        unsigned *new_pools, weir_error *error)
+{
+    const weir_block_type *type = weir_control_type(target);
+    if (weir_setting_find(settings, "name"))
+        return weir_error_set(error, WEIR_INVALID, "%s has no parameter 'name'", type->name);
+    if (type == &pool_type)
+        return check_pool(engine, target + 5, settings, new_pools, error);
+    if (type == &worker_type) {
+        const char *name = weir_setting_text(settings, "pool");
+        const pool *p = weir_pool_named(engine, name ? name : "default", error);
+        if (p && !is_open_pool(p->index))
+            return weir_error_set(error, WEIR_INVALID, "the pool '%s' takes no workers", name);
+        return p && (worker_named(engine, target) ||
+                     weir_error_set(error, WEIR_NOT_FOUND,
+                                    "there is no %.64s; workers count from 1 to %zu", target,
+                                    engine->crew.count));
+    }
+    if (engine->options.manual && weir_setting_find(settings, "workers"))
+        return weir_error_set(error, WEIR_INVALID, "a manual engine has no workers");
+    bool trace = engine->crew.tracing || weir_setting_true(settings, "trace");
+    return weir_crew_hire(engine, MAX(worker_count(engine, settings), engine->crew.hired),
+                          engine->commons.started, trace, error);
+}
+
+void weir_control_apply(weir_engine *engine, const char *target, const weir_setting *settings)
+{
+    crew *c = &engine->crew;
+    scheduler *s = &engine->commons.scheduler;
+    const weir_block_type *type = weir_control_type(target);
+    if (type == &pool_type) {
+        const pool *p = weir_pool_named(engine, target + 5, NULL);
+        pool_rules rules = rules_after(engine, target + 5, settings);
+        c->rules[p ? p->index : c->pool_count++] = rules;
+    } else if (type == &worker_type) {
+        const char *name = weir_setting_text(settings, "pool");
+        worker *w = worker_named(engine, target);
+        if (w)
+            weir_worker_assign(w, weir_pool_named(engine, name ? name : "default", NULL));
+    } else {
+        c->count = engine->options.manual ? 1 : worker_count(engine, settings);
+        s->batch_time =
+            llround(number(type, settings, "batch_time", (double)s->batch_time / SECOND) * SECOND);
+        c->spin = llround(number(type, settings, "spin", (double)c->spin / SECOND) * SECOND);
+        c->realtime = (int)number(type, settings, "realtime", c->realtime);
+        c->locks_memory = number(type, settings, "lock_memory", c->locks_memory) != 0;
+        c->tracing = number(type, settings, "trace", c->tracing) != 0;
+    }
+}
+
+void weir_control_read(const weir_engine *engine, const char *target,
+                       weir_setting values[MAX_PARAMS])
+{
+    const crew *c = &engine->crew;
+    const weir_block_type *type = weir_control_type(target);
+    weir_setting *at = values;
+    if (type == &engine_type) {
+        *at++ =
+            (weir_setting){ "workers", weir_number(engine->options.manual ? 0 : (double)c->count) };
+        *at++ =
+            (weir_setting){ "batch_time",
+                            weir_number((double)engine->commons.scheduler.batch_time / SECOND) };
+        *at++ = (weir_setting){ "spin", weir_number((double)c->spin / SECOND) };
+        *at++ = (weir_setting){ "realtime", weir_number(c->realtime) };
+        *at++ = (weir_setting){ "lock_memory", weir_boolean(c->locks_memory) };
+        *at++ = (weir_setting){ "trace", weir_boolean(c->tracing) };
+    } else if (type == &worker_type) {
+        *at++ = (weir_setting){
+            "pool",
+            weir_text(c->rules[RELAXED_LOAD(worker_named(engine, target)->pool)->index].name)
+        };
+    }
+    for (const pool_rules *rules = c->rules; type == &pool_type && rules < c->rules + c->pool_count;
+         rules++)
+        if (!strcmp(rules->name, target + 5)) {
+            *at++ = (weir_setting){ "min", weir_number(rules->min) };
+            *at++ = (weir_setting){ "max", weir_number(rules->max) };
+            *at++ = (weir_setting){ "spare", weir_number(rules->spare) };
+        }
+    *at = (weir_setting){ 0 };
+}

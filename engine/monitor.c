@@ -1,0 +1,186 @@
+/* The keeper's regular look at a running engine: who is behind, and where workers are needed. When
+ * nothing has run since the last look there is no next one, until a worker asks for it. */
+#include "engine/state.h"
+
+#define LOOK_INTERVAL (100 * MILLISECOND)
+#define SATURATED 0.9
+
+static const feed *fullest_feed(const node *n)
+{
+    const feed *fullest = NULL;
+    for (unsigned i = 0; n->latest && n->latest->block && i < n->inputs; i++) {
+        const feed *f = n->latest->feeds[i];
+        if (f->outlet && f->alarming &&
+            (!fullest || cursor_backlog(&f->cursor) > cursor_backlog(&fullest->cursor)))
+            fullest = f;
+    }
+    return fullest;
+}
+
+static void announce_overload(weir_engine *engine, node *n)
+{
+    const feed *f = fullest_feed(n);
+    weir_error line;
+    if (f && !n->takes_events)
+        weir_error_set(&line, WEIR_OK, "%s is not keeping up: %.3g s of signal wait for it",
+                       n->address, weir_time_of(n->rate, cursor_backlog(&f->cursor)));
+    else
+        weir_error_set(&line, WEIR_OK, "%s is not keeping up", n->address);
+    n->overloaded = true;
+    engine->overloads++;
+    weir_notify(engine, (weir_notice){ WEIR_NOTICE_OVERLOAD, n->address, line.message });
+}
+
+static void relieve(weir_engine *engine, node *n)
+{
+    engine->overloads -= n->overloaded;
+    n->overloaded = false;
+    n->behind = false;
+}
+
+void weir_monitor_node(weir_engine *engine, node *n)
+{
+    if (n->passed == UINT64_MAX)
+        relieve(engine, n);
+    else if (n->behind && !n->overloaded)
+        announce_overload(engine, n);
+    if (atomic_exchange(&n->lumbering, false) && !engine->options.manual &&
+        n->stage->chosen_pool == &engine->commons.scheduler.pools[DEFAULT_POOL] &&
+        weir_crew_hire_long(engine)) {
+        n->stage->pool = &engine->commons.scheduler.pools[LONG_POOL];
+        weir_stage_requeue(n->stage);
+    }
+}
+
+static void relieve_those_caught_up(weir_engine *engine)
+{
+    const stage *st;
+    node *n;
+    FOR_LINKED (st, &engine->stages, link)
+        FOR_LINKED (n, &st->nodes, link) {
+            const feed *f = n->overloaded ? fullest_feed(n) : NULL;
+            if (n->overloaded && (!f || cursor_backlog(&f->cursor) < f->alarming / 2))
+                relieve(engine, n);
+        }
+}
+
+static double use_of(const weir_pool_info *p, unsigned workers)
+{
+    double interval = (p->activity.busy + p->activity.idle) / MAX(p->workers, 1);
+    return p->activity.busy / (interval * workers);
+}
+
+void weir_default_policy(void *user, const weir_pool_info *pools, size_t pool_count,
+                         weir_worker_info *workers, size_t worker_count)
+{
+    (void)user;
+    const weir_pool_info *needy = NULL, *donor = NULL;
+    for (const weir_pool_info *p = pools; p < pools + pool_count; p++) {
+        bool saturated = p->workers && use_of(p, p->workers) > SATURATED;
+        if (p->workers < p->max && (p->borrowing || saturated) &&
+            (!needy || p->workers < needy->workers))
+            needy = p;
+    }
+    for (const weir_pool_info *p = pools; needy && p < pools + pool_count; p++) {
+        if (p == needy || p->workers <= p->min)
+            continue;
+        bool can_spare =
+            p->workers == 1 ? !p->activity.finished : use_of(p, p->workers - 1) <= 1 - p->spare;
+        if ((can_spare || p->workers > needy->workers + 1) &&
+            (!donor || p->activity.idle > donor->activity.idle))
+            donor = p;
+    }
+    for (size_t i = worker_count; donor && i--;)
+        if (&pools[workers[i].pool] == donor) {
+            workers[i].pool = (size_t)(needy - pools);
+            return;
+        }
+}
+
+/* What has been done since `seen`, by `workers` in `interval` seconds. */
+static weir_activity since(weir_activity *seen, weir_activity total, unsigned workers,
+                           double interval)
+{
+    weir_activity recent = { total.finished - seen->finished, total.busy - seen->busy, 0,
+                             total.operations - seen->operations };
+    recent.idle = MAX(0, workers * interval - recent.busy);
+    *seen = total;
+    return recent;
+}
+
+/* Policies see the default pool and the user's, in one row. */
+static unsigned pool_at(size_t position)
+{
+    return position ? (unsigned)position + FIRST_USER_POOL - 1 : DEFAULT_POOL;
+}
+
+static void consult_policy(weir_engine *engine, double interval)
+{
+    crew *c = &engine->crew;
+    pool *pools = engine->commons.scheduler.pools;
+    size_t pool_count = c->pool_count - FIRST_USER_POOL + 1;
+    weir_pool_info pool_infos[MAX_POOLS];
+    weir_worker_info worker_infos[WEIR_MAX_WORKERS];
+    for (size_t i = 0; i < pool_count; i++) {
+        pool_rules *rules = &c->rules[pool_at(i)];
+        weir_pool_info *info = &pool_infos[i];
+        *info = (weir_pool_info){ rules->name,  rules->min,
+                                  rules->max,   weir_pool_size(c, pool_at(i)),
+                                  rules->spare, pool_queued(&pools[pool_at(i)]) };
+        info->activity =
+            since(&rules->seen, weir_pool_activity(c, pool_at(i)), info->workers, interval);
+        info->borrowing = !info->workers && info->activity.finished;
+    }
+    for (size_t i = 0; i < c->count; i++) {
+        worker *w = c->workers[i];
+        unsigned index = RELAXED_LOAD(w->pool)->index;
+        worker_infos[i] =
+            (weir_worker_info){ index ? index - FIRST_USER_POOL + 1 : 0,
+                                since(&w->seen, weir_worker_activity(w), 1, interval) };
+    }
+    weir_on_data_path = true; /* so that a call of the engine fails, and does not deadlock */
+    c->policy(c->policy_user, pool_infos, pool_count, worker_infos, c->count);
+    weir_on_data_path = false;
+    for (size_t i = 0; i < c->count; i++)
+        if (worker_infos[i].pool < pool_count)
+            weir_worker_assign(c->workers[i], &pools[pool_at(worker_infos[i].pool)]);
+    weir_crew_divide(engine);
+}
+
+int64_t weir_monitor(weir_engine *engine)
+{
+    crew *c = &engine->crew;
+    bool steers =
+        c->policy && (c->pool_count > FIRST_USER_POOL || c->policy != weir_default_policy);
+    if (!engine->commons.started || (!steers && !engine->overloads))
+        return NEVER;
+    int64_t time = now();
+    if (time < c->next_look)
+        return c->next_look;
+
+    /* Set before the count is read; a worker looks at it after adding to the count. */
+    engine->commons.dozing = true;
+    uint64_t batches = 0;
+    for (unsigned i = 0; i < c->pool_count; i++)
+        batches += weir_pool_activity(c, i).finished;
+    if (engine->overloads)
+        relieve_those_caught_up(engine);
+    if (batches == c->batches_seen)
+        return NEVER;
+    engine->commons.dozing = false;
+    c->batches_seen = batches;
+    if (steers)
+        consult_policy(engine, (double)(time - MAX(c->looked, engine->commons.started)) / SECOND);
+    c->looked = time;
+    return c->next_look = time + LOOK_INTERVAL;
+}
+
+void weir_set_policy(weir_engine *engine, weir_policy *policy, void *user)
+{
+    if (!admit(engine, NULL))
+        return;
+    engine->crew.policy = policy;
+    engine->crew.policy_user = user;
+    unlock(engine);
+    bell_ring(&engine->commons.keeper);
+}
