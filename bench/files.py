@@ -1,4 +1,4 @@
-"""Times file conversion against sox, NumPy's savetxt and a plain copy, and checks each output."""
+"""Times file conversion against sox, NumPy and a plain copy, and checks each output."""
 
 import argparse
 import dataclasses
@@ -49,10 +49,10 @@ def conversions(directory: pathlib.Path, items: int) -> list[Conversion]:
         # Without dither and with a large buffer, sox is at its fastest.
         return command(directory, "sox", "-D", "--buffer", "131072", *arguments.split())
 
-    def savetxt() -> None:
+    def savetxt(name: str = "out") -> None:
         values = np.fromfile(directory / "short.f32", np.float32).reshape(-1, 2)
         table = np.column_stack([np.arange(len(values)) / RATE, values])
-        np.savetxt(directory / "out", table, "%.9g", ",", header="time,ch1,ch2", comments="")
+        np.savetxt(directory / name, table, "%.9g", ",", header="time,ch1,ch2", comments="")
 
     def load_wav(path: pathlib.Path) -> Values:
         return np.asarray(wavfile.read(path)[1])
@@ -63,6 +63,12 @@ def conversions(directory: pathlib.Path, items: int) -> list[Conversion]:
     def load_csv(path: pathlib.Path) -> Values:
         return np.loadtxt(path, np.float32, delimiter=",", skiprows=1)[:, 1:]
 
+    def loadtxt(name: str, columns: tuple[int, ...]) -> Callable[[], object]:
+        return lambda: np.loadtxt(directory / name, np.float32, delimiter=",", skiprows=1,
+                                  usecols=columns).tofile(directory / "out")
+
+    savetxt("timed.csv")
+    np.savetxt(directory / "plain.csv", short, "%.9g", ",", header="ch1,ch2", comments="")
     command(directory, "sox", "i16.wav", "-b", "24", "i24.wav")()
     raw = f"raw_in{{ path = input, channels = 2, rate = {RATE}, type = '%s' }}"
     wav, layout = "wav_in{ path = input }", f"-r {RATE} -c 2"
@@ -81,6 +87,11 @@ def conversions(directory: pathlib.Path, items: int) -> list[Conversion]:
                    sox(f"{layout} i16.s16 -t wav out"), whole, load_wav),
         Conversion("raw f32 to CSV", "short.f32", raw % "f32" + ":csv_out{ path = 'out' }",
                    "savetxt", savetxt, short, load_csv),
+        Conversion("CSV to raw f32", "plain.csv",
+                   f"csv_in{{ path = input, rate = {RATE} }}" + to_raw, "loadtxt",
+                   loadtxt("plain.csv", (0, 1)), short, load_raw),
+        Conversion("timed CSV to raw f32", "timed.csv", "csv_in{ path = input }" + to_raw,
+                   "loadtxt", loadtxt("timed.csv", (1, 2)), short, load_raw),
     ]
 
 
@@ -113,12 +124,15 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=5, help="runs of each side")
     parser.add_argument("--directory", default="/dev/shm",
                         help="where the files go; in memory, no disk sets the pace")
+    parser.add_argument("--only", default="", help="run the conversions with this in their names")
     options = parser.parse_args()
 
     print(f"{'conversion':20} {'Weir, ms':>9} {'peer':>8} {'ms':>6} {'x peer':>7} {'copy, ms':>9}")
     with tempfile.TemporaryDirectory(dir=options.directory) as name:
         directory = pathlib.Path(name)
         for conversion in conversions(directory, options.items):
+            if options.only not in conversion.name:
+                continue
             ours, theirs, copy = measure(conversion, str(options.weir.resolve()), directory,
                                          options.runs)
             print(f"{conversion.name:20} {ours * 1e3:9.0f} {conversion.peer_name:>8} "

@@ -95,7 +95,7 @@ static size_t next_word(const char **text)
 bool weir_label_is_unit(const char *label)
 {
     size_t size = strlen(label);
-    return *label == '(' || *label == '[' || strcmp(label, "%") == 0 ||
+    return *label == '(' || *label == '[' || strcmp(label, "%") == 0 || strcmp(label, "-") == 0 ||
            is_among(label, size, other_units) || scale_of(label, size, times) != 0;
 }
 
@@ -141,7 +141,7 @@ weir_setting_kind weir_label_setting(const char *label)
 
 double weir_label_scale(const char *text, weir_setting_kind kind)
 {
-    text += strspn(text, " ([");
+    text += strspn(text, " -([");
     size_t size = strcspn(text, ")]:=");
     double scale = scale_of(text, size, kind == WEIR_RATE_SETTING ? rates : times);
     return scale != 0 || size == 0 ? scale : NAN;

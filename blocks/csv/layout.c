@@ -38,10 +38,10 @@ static double setting_at(const weir_sheet *sheet, const weir_row *row, size_t co
     bool within = *text;
     if (!within)
         text = weir_row_cell(row, ++column);
-    if (!*text && row + 1 < sheet->rows + sheet->top)
-        text = weir_row_cell(row + 1, column - 1);
     double value, other;
     const char *suffix = weir_number_scan(&sheet->notation, text, &value);
+    if (!suffix && !within && row + 1 < sheet->rows + sheet->top)
+        suffix = weir_number_scan(&sheet->notation, weir_row_cell(row + 1, column - 1), &value);
     if (!suffix)
         return NAN;
 
@@ -81,15 +81,6 @@ static bool read_settings(weir_layout *layout, const weir_sheet *sheet, weir_set
         }
     }
     return true;
-}
-
-static bool has_numbers(const weir_sheet *sheet, size_t column)
-{
-    double value;
-    for (size_t row = sheet->top; row < sheet->count; row++)
-        if (weir_sheet_number(sheet, row, column, &value))
-            return true;
-    return false;
 }
 
 static trend trend_of(const weir_sheet *sheet, size_t column)
@@ -171,9 +162,9 @@ static bool find_axis(weir_layout *layout, const weir_sheet *sheet, weir_setup *
         return true;
     }
     size_t first = sheet->left, second;
-    while (first < sheet->right && !has_numbers(sheet, first))
+    while (first < sheet->right && !weir_sheet_has_numbers(sheet, first))
         first++;
-    for (second = first + 1; second < sheet->right && !has_numbers(sheet, second);)
+    for (second = first + 1; second < sheet->right && !weir_sheet_has_numbers(sheet, second);)
         second++;
     layout->axis_column = first;
     bool could_be_axis = second < sheet->right && !is_wanted(layout, first);
@@ -195,7 +186,7 @@ static bool choose_columns(weir_layout *layout, const weir_sheet *sheet, weir_se
     }
     for (size_t column = sheet->left; !layout->wanted.count && column < layout->width; column++) {
         bool is_axis = layout->axis != WEIR_NO_AXIS && column == layout->axis_column;
-        if (is_axis || !has_numbers(sheet, column))
+        if (is_axis || !weir_sheet_has_numbers(sheet, column))
             continue;
         trend moves = trend_of(sheet, column);
         if (!isnan(layout->time) || !is_labelled_time(sheet, column) || !(moves.mean > 0))
@@ -223,7 +214,7 @@ static bool find_rate(weir_layout *layout, const weir_sheet *sheet, weir_setup *
                                "%s states no rate, and has no column of times as plain numbers: "
                                "give rate, or time to name that column",
                                sheet->name);
-        if (is_labelled_time(sheet, column) && has_numbers(sheet, column)) {
+        if (is_labelled_time(sheet, column) && weir_sheet_has_numbers(sheet, column)) {
             layout->axis = WEIR_TIME_AXIS;
             layout->axis_column = column;
         }

@@ -5,6 +5,7 @@
  * that covers nearly every number that an instrument writes. */
 #include "blocks/csv/number.h"
 
+#include <endian.h>
 #include <float.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -30,6 +31,34 @@ static inline const char *add_digits(const char *text, uint64_t *digits)
     return text;
 }
 
+/* The value of eight digits, one in each byte: neighbours are joined into pairs, fours and all. */
+static inline uint32_t join_digits(uint64_t bytes)
+{
+    bytes = (bytes * 10 + (bytes >> 8)) & 0x00ff00ff00ff00ff;
+    bytes = (bytes * 100 + (bytes >> 16)) & 0x0000ffff0000ffff;
+    return (uint32_t)(bytes * 10000 + (bytes >> 32));
+}
+
+/* Like add_digits(), eight at a time, with no branch on the exact count, which is hard to predict.
+ */
+static inline const char *add_many_digits(const char *text, uint64_t *digits)
+{
+    static const uint32_t powers[] = { 1, 10, 100, 1000, 10000, 100000, 1000000, 10000000 };
+    const uint64_t each = UINT64_MAX / 0xff;
+    for (;; text += 8) {
+        uint64_t bytes;
+        memcpy(&bytes, text, sizeof bytes);
+        bytes = le64toh(bytes) ^ each * '0';
+        uint64_t others = (bytes | (bytes + each * (0x80 - 10))) & each * 0x80;
+        if (others) {
+            unsigned count = (unsigned)__builtin_ctzll(others) / 8;
+            *digits = *digits * powers[count] + join_digits(bytes << 8 << (56 - 8 * count));
+            return text + count;
+        }
+        *digits = *digits * 100000000 + join_digits(bytes);
+    }
+}
+
 static inline bool scale_exactly(uint64_t digits, long exponent, double *value)
 {
     static const double powers[MAX_POWER + 1] = { 1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
@@ -51,8 +80,9 @@ static inline bool scale_exactly(uint64_t digits, long exponent, double *value)
 }
 
 /* `mark` is the decimal mark, if there is one before `end`. */
-static const char *scan_slowly(const weir_notation *notation, const char *text, const char *mark,
-                               const char *end, double *value)
+static __attribute__((cold, noinline)) const char *scan_slowly(const weir_notation *notation,
+                                                               const char *text, const char *mark,
+                                                               const char *end, double *value)
 {
     char copy[MAX_LENGTH];
     if (end - text >= MAX_LENGTH)
@@ -65,8 +95,8 @@ static const char *scan_slowly(const weir_notation *notation, const char *text, 
 }
 
 /* "nan", "inf" and "infinity". */
-static const char *scan_word(const weir_notation *notation, const char *text, char initial,
-                             double *value)
+static __attribute__((cold, noinline)) const char *
+scan_word(const weir_notation *notation, const char *text, char initial, double *value)
 {
     if (!initial || !strchr("nNiI", initial))
         return NULL;
@@ -85,7 +115,7 @@ const char *weir_number_scan(const weir_notation *notation, const char *text, do
     if (*end == '.' ? notation->decimal != ','
                     : *end == ',' && notation->decimal != '.' && is_digit(end[1])) {
         mark = end;
-        end = add_digits(mark + 1, &digits);
+        end = add_many_digits(mark + 1, &digits);
         exponent = mark + 1 - end;
         count -= exponent;
     }

@@ -5,6 +5,10 @@
 #include <locale.h>
 #include <stdbool.h>
 
+enum {
+    WEIR_NUMBER_OVERREAD = 8 /* bytes that may be read from the end of a fraction on */
+};
+
 typedef struct {
     locale_t plain; /* the C locale */
     char decimal;   /* the mark; 0 for either a point or a comma */

@@ -2,9 +2,12 @@
 #ifndef BLOCKS_CSV_ROWS_H
 #define BLOCKS_CSV_ROWS_H
 
+#include "blocks/csv/number.h"
+
 #include <csv.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 
 enum {
     WEIR_ROWS_PIECE = 1 << 18 /* bytes: the largest piece, and the longest row */
@@ -31,8 +34,8 @@ typedef struct {
     bool complete;
     size_t cells_used, text_used;
 
-    char piece[WEIR_ROWS_PIECE + 1];
-    char text[WEIR_ROWS_PIECE + 2];
+    char piece[WEIR_ROWS_PIECE + WEIR_NUMBER_OVERREAD];
+    char text[WEIR_ROWS_PIECE + 2 + WEIR_NUMBER_OVERREAD];
     char *cells[WEIR_ROWS_PIECE + 2];
 } weir_rows;
 
@@ -63,8 +66,15 @@ static inline const char *weir_row_cell(const weir_row *row, size_t column)
     return row && column < row->count ? row->cells[column] : "";
 }
 
+/* Not so a spreadsheet's mark of an error, which stands where a number should. */
 static inline bool weir_is_comment(const char *line)
 {
+    static const char *const errors[] = {
+        "#N/A", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?"
+    };
+    for (size_t i = 0; *line == '#' && i < sizeof errors / sizeof *errors; i++)
+        if (strncmp(line, errors[i], strlen(errors[i])) == 0)
+            return false;
     return *line == '#' || *line == '%';
 }
 

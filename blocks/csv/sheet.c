@@ -37,6 +37,21 @@ bool weir_sheet_number(const weir_sheet *sheet, size_t row, size_t column, doubl
            weir_number_parse(&sheet->notation, weir_row_cell(cells, column), value);
 }
 
+bool weir_sheet_has_numbers(const weir_sheet *sheet, size_t column)
+{
+    for (const weir_row *row = sheet->rows + sheet->top; row < sheet->rows + sheet->count; row++) {
+        double value;
+        const char *cell = weir_row_cell(row, column);
+        const char *rest =
+            weir_number_scan(&(weir_notation){ sheet->notation.plain }, cell, &value);
+        if (!rest || weir_is_comment(row->cells[0]))
+            continue;
+        if (!*rest || (isfinite(value) && !strchr("-/.", *rest) && !strchr(rest, ':')))
+            return true;
+    }
+    return false;
+}
+
 /* Returns the digits that lie in cells that are numbers, in the later half of the rows. */
 static size_t split(weir_sheet *sheet, weir_rows *rows, char delimiter, size_t size, bool whole)
 {
@@ -98,6 +113,35 @@ static shape shape_of(const weir_sheet *sheet, const weir_row *row)
     return found;
 }
 
+/* Whether the row has a label over the table's last column. */
+static bool spans_table(const weir_sheet *sheet, const weir_row *row)
+{
+    return row->count >= sheet->right;
+}
+
+/* Counts the row's cells over the table that are numbers, and that contain one of `marks`. */
+static size_t numbers_in(const weir_sheet *sheet, const weir_row *row, const char *marks)
+{
+    size_t numbers = 0;
+    for (size_t column = sheet->left; column < MIN(sheet->right, row->count); column++)
+        numbers += kind_of(sheet, row->cells[column]) == NUMBER &&
+                   (!marks || strpbrk(row->cells[column], marks));
+    return numbers;
+}
+
+/* Whether a row that begins with something else may be data all the same: it has numbers, and it
+ * lies below the labels, or begins the file with fractions. */
+static bool may_be_data(const weir_sheet *sheet, const weir_row *row)
+{
+    if (row->count != sheet->right || weir_is_comment(row->cells[0]) ||
+        weir_label_setting(row->cells[0]) != WEIR_NO_SETTING)
+        return false;
+    if (row == sheet->rows)
+        return numbers_in(sheet, row, ".,");
+    return numbers_in(sheet, row, NULL) && spans_table(sheet, row - 1) &&
+           !numbers_in(sheet, row - 1, NULL);
+}
+
 /* The data have the commonest shape; rows that begin with text, as settings do, count for less.
  * The table starts at the first such row, or at damaged ones just above it, which must not pass
  * for a header. */
@@ -122,15 +166,11 @@ static bool find_table(weir_sheet *sheet)
         }
     }
     sheet->left = data.left;
-    while (sheet->top > 0 && data.leading != TEXT && shapes[sheet->top - 1].leading == data.leading)
+    while (sheet->top > 0 &&
+           ((data.leading != TEXT && shapes[sheet->top - 1].leading == data.leading) ||
+            may_be_data(sheet, &sheet->rows[sheet->top - 1])))
         sheet->top--;
     return most > 0;
-}
-
-/* Whether the row has a label over the table's last column. */
-static bool spans_table(const weir_sheet *sheet, const weir_row *row)
-{
-    return row->count >= sheet->right;
 }
 
 static void find_labels(weir_sheet *sheet)
@@ -142,16 +182,15 @@ static void find_labels(weir_sheet *sheet)
     if (row == 0)
         return;
     const weir_row *last = &sheet->rows[row - 1];
-    size_t units = 0, filled = 0, numbers = 0;
+    size_t units = 0, filled = 0;
     for (size_t column = sheet->left; column < MIN(sheet->right, last->count); column++) {
         filled += *last->cells[column] != 0;
         units += weir_label_is_unit(last->cells[column]);
-        numbers += kind_of(sheet, last->cells[column]) == NUMBER;
     }
     if (row > 1 && units && 2 * units >= filled && spans_table(sheet, last - 1)) {
         sheet->names = last - 1;
         sheet->units = last;
-    } else if (!numbers && spans_table(sheet, last)) {
+    } else if (!numbers_in(sheet, last, NULL) && spans_table(sheet, last)) {
         sheet->names = last;
     }
 }

@@ -33,4 +33,7 @@ bool weir_sheet_read(weir_sheet *sheet, weir_rows *rows, size_t size, bool whole
 /* Whether a row of data has a number in this column. */
 bool weir_sheet_number(const weir_sheet *sheet, size_t row, size_t column, double *value);
 
+/* Whether a column has numbers, even if misspelt, as "1.5 V" is. Dates and clock times are not. */
+bool weir_sheet_has_numbers(const weir_sheet *sheet, size_t column);
+
 #endif

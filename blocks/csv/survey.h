@@ -9,8 +9,8 @@
  * reader past a byte-order mark. */
 size_t weir_survey_head(weir_rows *rows, weir_reader *reader, bool *whole);
 
-/* [control] Reads the head that is there, and the rest of a regular file if its times are to give
- * the rate. Leaves the layout with a rate, and the table at its start. */
+/* [control] Reads the head that is there, and what it must of a regular file whose times are to
+ * give the rate. Leaves the layout with a rate, and the table at its start. */
 bool weir_survey(weir_table *table, const weir_reader *reader, size_t size, bool whole,
                  weir_setup *setup);
 

@@ -127,6 +127,8 @@ static inline bool check_axis(weir_table *table)
     weir_table_place *place = &table->place;
     double value = table->values[table->layout.axis_column], before = place->latest;
     place->latest = value;
+    if (!isfinite(value))
+        return note_flaw(table, place->line, "the time or row number is %g", value);
     if (place->count == 0) {
         place->first = value;
         return true;
@@ -140,11 +142,14 @@ static inline bool check_axis(weir_table *table)
         return note_flaw(table, place->line,
                          "time %s, from %.15g to %.15g: give rate to ignore the times",
                          value < before ? "runs backwards" : "does not advance", before, value);
-    double due = place->first + (double)place->count * table->step;
-    return table->step == 0 || fabs(value - due) <= TOLERANCE * table->step ||
+    double step = table->step, due = place->first + (double)place->count * step;
+    return step == 0 ||
+           (fabs(value - due) <= TOLERANCE * step &&
+            fabs(value - before - step) <= TOLERANCE * step) ||
            note_flaw(table, place->line,
-                     "time is uneven: %.15g where %.15g is due: give rate to ignore the times",
-                     value, due);
+                     "time is uneven: %.15g follows %.15g, where %.15g is due: give rate to ignore "
+                     "the times",
+                     value, before, due);
 }
 
 weir_table_result weir_table_next(weir_table *table)

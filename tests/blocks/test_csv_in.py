@@ -54,6 +54,8 @@ LAYOUTS = {
     "decimal commas": "Zeit;a;b\n" + ROWS.replace(",", ";").replace(".", ","),
     "quoted decimal commas": re.sub(r"([^,\n]+)", r'"\1"', ROWS).replace(".", ","),
     "units row": "x,1,2\nms,Volt,Volt\n" + WHOLE,
+    "a row of no units": "time,a,b\n-,-,-\n" + ROWS,
+    "dates": "fs = 500\nday,a,b\n" + re.sub(r"(?m)^(?=.)", "05.01.2024,", BARE),
     "milliseconds": "time_ms,a,b\n" + WHOLE,
     "microseconds": "Time (µs),a,b\n" + re.sub(r"(?m)^(\d)", r"\g<1>000", WHOLE),
     "nanoseconds": "t [ns],a,b\n" + re.sub(r"(?m)^(\d)", r"\1e6", WHOLE),
@@ -136,7 +138,13 @@ def test_marks_and_columns_with_two_meanings_are_not_guessed(weir, text, options
     ("fs=500\nn,a,b\n" + COUNTED + "5,1,1\n", "", "line 7: the row number goes from 3 to 5"),
     ("a,b,note\n" + BARE + '1,2,"open\n3,4,shut"\n' + BARE, "rate = 1", "line 6: a quote"),
     ("a,b\n" + BARE + "1,x\n" * 11, "rate = 1", "line 6: 'x'"),
-], ids=range(12))
+    ("time,a,b\n" + ROWS.replace("0,", "n/a,", 1), "", "line 2: 'n/a' in column 1"),
+    (ROWS.replace("0,", "?,", 1), "", "line 1: '?' in column 1"),
+    ("a,b\n" + BARE.replace("-8", "#N/A"), "rate = 1", "line 4: '#N/A'"),
+    (ROWS.replace("\n", " mV\n"), "", "line 1: '-2 mV' in column 3"),
+    ("a;b\n1.5;2,5\n0.5;3,5\n", "rate = 1", "'2,5' in column 2"),
+    (ROWS.replace("0,", "nan,", 1), "", "line 1: the time or row number is nan"),
+], ids=range(18))
 def test_a_fault_is_named_with_its_line(weir, text, options, words):
     assert words in run(weir, text, options, status=1).stderr
 
@@ -152,6 +160,20 @@ def test_a_late_fault_keeps_the_rows_before_it(weir):
     result = run(weir, "a,b\r\n" + "1.25,-2.5\r\n" * 70_000 + "3,x\r\n4,5\r\n", "rate = 1", 1)
     assert "line 70002: 'x'" in result.stderr
     assert len(table(result)[1]) == 70_000
+
+
+@pytest.mark.parametrize("digits", [3, 9])
+@pytest.mark.parametrize("row, words", [("", "line 40002: time is uneven"),
+                                        ("1.000,1\n", "line 40002: time runs backwards")])
+def test_a_bad_time_deep_in_a_file_is_found(weir, digits, row, words):
+    rows = [f"{n / 360:.{digits}f},1\n" for n in range(60_000)]
+    rows[40_000] = row
+    assert words in run(weir, "time,a\n" + "".join(rows), status=1).stderr
+
+
+def test_a_rate_that_is_not_round_comes_from_the_whole_file(weir):
+    text = "time,a\n" + "".join(f"{n / 360.002:.3f},1\n" for n in range(60_000))
+    assert table(run(weir, text))[0] == pytest.approx(360.002, abs=0.0015)
 
 
 def test_a_clock_that_changes_pace_is_caught(weir):
