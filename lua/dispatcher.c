@@ -1,7 +1,7 @@
 /* Calls handlers when their time, their events or their notices come.
  *
- * Timers and events have a thread here, which sleeps in poll(). Notices are handled on the engine's
- * thread for notices, so that weir_wait() cannot return before on("end") has run. */
+ * Timers, events and the policy have a thread here, which sleeps in poll(). Notices are handled on
+ * the engine's thread for notices, so that weir_wait() cannot return before on("end") has run. */
 #include <errno.h>
 #include <math.h>
 #include <poll.h>
@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "lua/handlers.h"
+#include "lua/policy.h"
 
 enum {
     EVENTS_A_TURN = 64
@@ -33,6 +34,7 @@ struct weir_dispatcher {
     int wake;
     /* A bit for each kind that has a handler. Other notices need not wait for a turn. */
     atomic_uint notices;
+    weir_relay *relay;
     tap *taps;
     size_t tap_count;
     bool subscribed, ended, closing;
@@ -136,6 +138,7 @@ static void *dispatch(void *data)
     for (weir_runtime_lock(d->runtime); !d->closing; weir_runtime_lock(d->runtime)) {
         eventfd_t ignored;
         eventfd_read(d->wake, &ignored);
+        weir_relay_deliver(d->relay);
         bool busy = deliver_all_events(d);
         double seconds = d->ended ? INFINITY : run_timers(d);
         close_unwanted_taps(d);
@@ -228,6 +231,7 @@ void weir_dispatcher_update(weir_runtime *runtime)
             t->wanted = listens(&handlers[i], t->address);
     }
     atomic_store(&d->notices, notices);
+    weir_relay_update(d->relay);
     eventfd_write(d->wake, 1);
 }
 
@@ -252,11 +256,13 @@ bool weir_dispatcher_start(weir_runtime *runtime, weir_error *error)
             return weir_error_set(error, WEIR_NO_MEMORY, "out of memory");
         d->runtime = runtime;
         d->wake = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-        if (d->wake < 0 || (errno = start_thread(d))) {
+        if (d->wake < 0 || !(d->relay = weir_relay_open(runtime, d->wake)) ||
+            (errno = start_thread(d))) {
             weir_error_set(error, WEIR_SYSTEM, "cannot start the thread for handlers: %s",
                            strerror(errno));
             if (d->wake >= 0)
                 close(d->wake);
+            weir_relay_close(d->relay);
             free(d);
             return false;
         }
@@ -278,6 +284,7 @@ void weir_dispatcher_close(weir_dispatcher *d)
     weir_runtime_leave(d->runtime);
     pthread_join(d->thread, NULL);
     close_unwanted_taps(d);
+    weir_relay_close(d->relay);
     close(d->wake);
     free(d);
 }

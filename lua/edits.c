@@ -5,6 +5,7 @@
 #include "lua/handlers.h"
 #include "lua/language.h"
 #include "lua/runtime.h"
+#include "lua/writer.h"
 
 /* A generous guess at what the engine keeps for an operation, beside its lists and text. */
 enum {
@@ -76,13 +77,19 @@ static const char *guess_address(lua_State *L, const weir_operation *operation)
     return lua_pushfstring(L, "%s/%s", stream, name && name->text ? name->text : operation->type);
 }
 
+static bool is_scheduling(const char *target)
+{
+    return strcmp(target, "engine") == 0 || strstr(target, WEIR_POOL_PREFIX) == target ||
+           strstr(target, "worker/") == target;
+}
+
 /* Keeps what a reload needs to know of the operation on top of the stack, and a graph omits. */
 static void remember(lua_State *L, weir_lua_operation *o)
 {
     const weir_run *run = weir_run_of(L);
     const weir_operation *operation = &o->operation;
     int top = lua_gettop(L);
-    if (run->timed || operation->verb >= WEIR_TRIAL || strcmp(operation->target, "engine") == 0) {
+    if (run->timed || operation->verb >= WEIR_TRIAL || is_scheduling(operation->target)) {
         weir_interpreter *interpreter = weir_interpreter_of(L);
         weir_timed_edit *timed = interpreter->last_timed;
         lua_pushvalue(L, top);

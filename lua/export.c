@@ -40,11 +40,39 @@ static bool write_plugins(FILE *file, weir_engine *engine, weir_error *error)
     return true;
 }
 
+/* Alone, the default pool's settings have no effect. */
+static bool write_pools(FILE *file, weir_engine *engine, weir_error *error)
+{
+    weir_variables *found = weir_variables_read(engine, WEIR_POOL_PREFIX "*.spare", error);
+    bool done = found != NULL;
+    for (size_t i = 0; done && found->count > 1 && i < found->count; i++) {
+        const char *name = found->variables[i].name;
+        char target[2 * WEIR_MAX_NAME], variable[3 * WEIR_MAX_NAME];
+        snprintf(target, sizeof(target), "%.*s", (int)strcspn(name, "."), name);
+        weir_setting settings[] = { { "spare", found->variables[i].value },
+                                    { "min", weir_number(0) },
+                                    { "max", weir_number(0) },
+                                    { 0 } };
+        for (weir_setting *limit = settings + 1; done && limit->name; limit++) {
+            snprintf(variable, sizeof(variable), "%s.%s", target, limit->name);
+            done = weir_get(engine, variable, &limit->value.number, error);
+        }
+        if (settings[2].value.number == WEIR_MAX_WORKERS)
+            settings[2].name = NULL;
+        fputc('\n', file);
+        weir_write_operation(file, &(weir_operation){ WEIR_SET, target, NULL, settings }, "\n");
+    }
+    weir_variables_free(found);
+    return done;
+}
+
 static bool write_script(FILE *file, const void *data, weir_error *error)
 {
     weir_engine *engine = (weir_engine *)data;
     fprintf(file, "-- Exported by Weir %s.", weir_version());
-    weir_graph *graph = write_plugins(file, engine, error) ? weir_graph_copy(engine, error) : NULL;
+    weir_graph *graph = write_plugins(file, engine, error) && write_pools(file, engine, error)
+                            ? weir_graph_copy(engine, error)
+                            : NULL;
     weir_receipt **waiting = graph ? weir_edits_waiting(engine, error) : NULL;
     bool done =
         waiting && weir_graph_difference(NULL, graph, write_link, &(chain){ file, "" }, error);

@@ -117,6 +117,17 @@ static int set(lua_State *L)
     return 0;
 }
 
+static int pool(lua_State *L)
+{
+    luaL_checktype(L, 1, LUA_TSTRING);
+    lua_settop(L, 2);
+    const char *target = lua_pushfstring(L, WEIR_POOL_PREFIX "%s", weir_lua_address(L, 1));
+    weir_lua_new_operation(L, (weir_operation){ WEIR_SET, target }, 2);
+    change(L);
+    lua_settop(L, 1);
+    return 1;
+}
+
 /* The arguments are the variables, and whether a pattern named them. */
 static int push_variables(lua_State *L)
 {
@@ -186,8 +197,9 @@ static int plugin(lua_State *L)
 void weir_lua_open_graph(lua_State *L)
 {
     static const luaL_Reg functions[] = {
-        { "stream", stream }, { "point", point },     { "connect", connect }, { "set", set },
-        { "get", get },       { "compare", compare }, { "plugin", plugin },   { 0 },
+        { "stream", stream }, { "point", point }, { "connect", connect },
+        { "set", set },       { "get", get },     { "compare", compare },
+        { "plugin", plugin }, { "pool", pool },   { 0 },
     };
     static const luaL_Reg methods[] = {
         { "__index", find_method },

@@ -1,4 +1,4 @@
-/* every(), on() and stop(), and one call of a handler. */
+/* every(), on(), policy() and stop(), and one call of a handler. */
 #include "lua/handlers.h"
 
 #include <math.h>
@@ -86,6 +86,14 @@ static int on(lua_State *L)
     return weir_lua_raise(L, &error);
 }
 
+static int policy(lua_State *L)
+{
+    luaL_checktype(L, 1, LUA_TFUNCTION);
+    lua_settop(L, 1);
+    lua_pushvalue(L, 1);
+    return add_handler(L, (weir_handler){ WEIR_ON_COUNTS });
+}
+
 /* The argument is a table from each source to the sample at which it ends. */
 static int stop_sources(lua_State *L)
 {
@@ -116,6 +124,7 @@ void weir_lua_open_handlers(lua_State *L)
 {
     lua_register(L, "every", every);
     lua_register(L, "on", on);
+    lua_register(L, "policy", policy);
     lua_register(L, "stop", stop);
 }
 
@@ -174,7 +183,8 @@ bool weir_run_to_commit(weir_runtime *runtime, weir_run *run, lua_CFunction body
 
 typedef struct {
     int function;
-    const weir_setting *fields;
+    void (*caller)(lua_State *L, void *data);
+    void *data;
 } call;
 
 static int call_function(lua_State *L)
@@ -182,17 +192,28 @@ static int call_function(lua_State *L)
     const call *c = lua_touserdata(L, 1);
     lua_rawgeti(L, LUA_REGISTRYINDEX, c->function);
     lua_rawgeti(L, -1, 1);
-    if (c->fields)
-        weir_lua_push_fields(L, c->fields);
-    lua_call(L, c->fields ? 1 : 0, 0);
+    c->caller(L, c->data);
     return 0;
+}
+
+static void call_with_fields(lua_State *L, void *fields)
+{
+    if (fields)
+        weir_lua_push_fields(L, fields);
+    lua_call(L, fields ? 1 : 0, 0);
 }
 
 void weir_handler_call(weir_runtime *runtime, size_t index, const weir_setting *fields)
 {
+    weir_handler_run(runtime, index, call_with_fields, (void *)fields);
+}
+
+void weir_handler_run(weir_runtime *runtime, size_t index, void (*caller)(lua_State *, void *data),
+                      void *data)
+{
     weir_interpreter *interpreter = runtime->interpreter;
     weir_run run = { WEIR_RUN_HANDLER, .muted = interpreter->replaying };
-    call c = { interpreter->handlers[index].function, fields };
+    call c = { interpreter->handlers[index].function, caller, data };
     uint64_t number;
     weir_error error;
     if (interpreter->handlers[index].dropped ||

@@ -1,4 +1,4 @@
-/* Control logic: every(), on(), and the thread that calls their functions.
+/* Control logic: every(), on(), policy(), and the thread that calls their functions.
  *
  * All but weir_dispatcher_close() are for the thread whose turn it is at the runtime. */
 #ifndef WEIR_LUA_HANDLERS_H
@@ -10,6 +10,7 @@ typedef enum {
     WEIR_ON_TIMER,
     WEIR_ON_EVENT,
     WEIR_ON_NOTICE,
+    WEIR_ON_COUNTS, /* a policy */
 } weir_handler_kind;
 
 struct weir_handler {
@@ -25,6 +26,10 @@ struct weir_handler {
 
 /* Calls handler number `index`, with a table of `fields` if they are not NULL. */
 void weir_handler_call(weir_runtime *runtime, size_t index, const weir_setting *fields);
+
+/* The same with a `caller`, which finds the function on top of the stack and calls it. */
+void weir_handler_run(weir_runtime *runtime, size_t index, void (*caller)(lua_State *, void *data),
+                      void *data);
 
 /* Starts the thread, unless it runs. */
 bool weir_dispatcher_start(weir_runtime *runtime, weir_error *error);

@@ -136,6 +136,7 @@ static void watch_clock(lua_State *L, lua_Debug *event)
         add_position(L, &run->failure);
     }
     lua_sethook(L, watch_clock, LUA_MASKCOUNT, 1);
+    lua_sethook(run->thread, watch_clock, LUA_MASKCOUNT, 1);
     weir_lua_raise(L, &run->failure);
 }
 
@@ -260,7 +261,7 @@ typedef struct {
 static int call_in_coroutine(lua_State *L)
 {
     call *c = lua_touserdata(L, 1);
-    lua_State *thread = lua_newthread(L);
+    lua_State *thread = weir_run_of(L)->thread = lua_newthread(L);
     lua_pushcfunction(thread, c->body);
     lua_pushlightuserdata(thread, c->data);
     int results, status = lua_resume(thread, L, 1, &results);

@@ -54,8 +54,9 @@ typedef struct {
     unsigned depth;   /* calls of edit() in progress */
     bool muted;       /* changes are ignored, because a journal has them */
     bool stop;
-    size_t charged; /* bytes that the run holds outside Lua */
-    FILE *output;   /* takes what is printed; NULL for the host's callback */
+    size_t charged;    /* bytes that the run holds outside Lua */
+    FILE *output;      /* takes what is printed; NULL for the host's callback */
+    lua_State *thread; /* the coroutine in which the run began */
     bool out_of_time;
     weir_error failure; /* once set, the run fails whatever the code catches */
 } weir_run;
@@ -69,7 +70,7 @@ typedef struct {
     bool replaying; /* a journal is among the scripts */
     /* What the scripts did that their graph does not show, for a reload. */
     weir_timed_edit *timed, *last_timed;
-    weir_lua_operation *extras; /* trials, their endings and the engine's settings; newest first */
+    weir_lua_operation *extras; /* trials, their endings and scheduling settings; newest first */
     weir_handler *handlers;
     size_t handler_count, handler_room;
 } weir_interpreter;

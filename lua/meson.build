@@ -12,6 +12,7 @@ lua_sources = files(
   'load.c',
   'match.c',
   'params.c',
+  'policy.c',
   'reload.c',
   'runtime.c',
   'schedule.c',

@@ -10,6 +10,10 @@
 #include "lua/match.h"
 #include "lua/schedule.h"
 
+enum {
+    MOST_POOL_SETTINGS = 8 /* of one pool(); set() has one */
+};
+
 typedef struct {
     weir_runtime *runtime;
     weir_interpreter *fresh;
@@ -121,22 +125,41 @@ static bool record_trials(reload *r, weir_error *error)
     return true;
 }
 
-/* The operation that last sets one of the engine's variables, or NULL. */
-static const weir_lua_operation *setting_of(const weir_lua_operation *o, const char *name)
+/* The latest operation that sets `name` of `target`, or with NULL that sets `target` at all. */
+static const weir_lua_operation *setter_of(const weir_lua_operation *o, const char *target,
+                                           const char *name)
 {
-    while (o && (o->operation.verb != WEIR_SET || strcmp(o->settings->name, name) != 0))
+    while (o && (o->operation.verb != WEIR_SET || strcmp(o->operation.target, target) != 0 ||
+                 (name && !weir_setting_find(o->settings, name))))
         o = o->next;
     return o;
 }
 
-static bool record_engine_settings(reload *r, weir_error *error)
+/* No scheduling setting is a list. */
+static bool was_set(const weir_lua_operation *old, const char *target, const weir_setting *s)
+{
+    old = setter_of(old, target, s->name);
+    const weir_value *was = old ? weir_setting_find(old->settings, s->name) : NULL;
+    return was && was->kind == s->value.kind &&
+           (was->text ? strcmp(was->text, s->value.text) == 0 : was->number == s->value.number);
+}
+
+/* What has changed of the engine, a pool or a worker. A new pool may have no setting. */
+static bool record_scheduling(reload *r, weir_error *error)
 {
     const weir_lua_operation *old = r->runtime->interpreter->extras, *fresh = r->fresh->extras;
     for (const weir_lua_operation *o = fresh; o; o = o->next) {
-        const char *name = o->settings->name;
-        if (o->operation.verb == WEIR_SET && o == setting_of(fresh, name) &&
-            weir_operations_hash(o, true) != weir_operations_hash(setting_of(old, name), true) &&
-            !record(r, &o->operation, "engine", error))
+        if (o->operation.verb != WEIR_SET)
+            continue;
+        const char *target = o->operation.target;
+        weir_setting changed[MOST_POOL_SETTINGS + 1] = { 0 };
+        size_t count = 0;
+        for (const weir_setting *s = o->settings; s->name && count < MOST_POOL_SETTINGS; s++)
+            if (o == setter_of(fresh, target, s->name) && !was_set(old, target, s))
+                changed[count++] = *s;
+        weir_operation operation = o->operation;
+        operation.settings = changed;
+        if ((count || !setter_of(old, target, NULL)) && !record(r, &operation, target, error))
             return false;
     }
     return true;
@@ -177,7 +200,7 @@ static bool try_commit(reload *r, weir_error *error)
     r->edit = weir_edit_begin(r->runtime->engine, error);
     bool done = r->edit && record_plugins(r, error) &&
                 weir_graph_difference(&r->start, r->result, record, r, error) &&
-                record_trials(r, error) && record_engine_settings(r, error) &&
+                record_trials(r, error) && record_scheduling(r, error) &&
                 weir_schedule_record(r->fresh, r->edit, error) && record_taps(r, error);
     r->changes += weir_schedule_next(r->fresh->timed) != NULL;
     if (done && r->changes)

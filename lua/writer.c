@@ -190,12 +190,30 @@ static void write_set(FILE *file, const char *target, const weir_setting *settin
     fputc(')', file);
 }
 
+/* A pool's limits are checked together, so they stay in one call. A table cannot hold nil. */
+static bool write_pool(FILE *file, const weir_operation *operation)
+{
+    const size_t prefix = strlen(WEIR_POOL_PREFIX);
+    if (strncmp(operation->target, WEIR_POOL_PREFIX, prefix) != 0)
+        return false;
+    for (const weir_setting *s = operation->settings; s && s->name; s++)
+        if (s->value.kind == WEIR_VALUE_NONE)
+            return false;
+    open_call(file, "pool", operation->target + prefix);
+    fputs(", ", file);
+    write_settings(file, operation->settings);
+    fputc(')', file);
+    return true;
+}
+
 void weir_write_operation(FILE *file, const weir_operation *operation, const char *separator)
 {
     const weir_setting *settings = operation->settings;
     if (operation->verb == WEIR_ADD) {
         write_add(file, operation);
     } else if (operation->verb == WEIR_SET) {
+        if (write_pool(file, operation))
+            return;
         for (size_t i = 0; settings && settings[i].name; i++) {
             fputs(i ? separator : "", file);
             write_set(file, operation->target, &settings[i]);

@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <weir/edit.h>
 
+#define WEIR_POOL_PREFIX "pool/"
+
 /* The function of the language that records `verb`; NULL for WEIR_ADD, which is a method. */
 const char *weir_verb_function(weir_verb verb);
 
