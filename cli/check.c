@@ -1,5 +1,6 @@
 /* weir check: validates scripts and prints their graph, as a table or for Graphviz. */
 #include "cli/cli.h"
+#include "cli/fit.h"
 #include "cli/output.h"
 #include "cli/session.h"
 
@@ -222,18 +223,25 @@ static void print_tables(weir_engine *engine, const weir_graph *graph)
 
 static int check_scripts(const command_line *line)
 {
+    if (line->fit ? line->dot : line->json || !isinf(line->seconds)) {
+        say(line->fit ? "--fit and --dot exclude each other" : "--for and --json go with --fit");
+        return STATUS_USAGE;
+    }
     session check;
-    bool valid = session_open(&check, line, true) && session_load(&check);
-    if (valid) {
+    int status = STATUS_ERROR;
+    if (session_open(&check, line, true) && session_load(&check)) {
+        status = STATUS_DONE;
         weir_graph *graph = or_exit(weir_graph_copy(check.engine, NULL));
-        if (line->dot)
+        if (line->fit)
+            status = predict_fit(&check, graph);
+        else if (line->dot)
             print_dot(graph);
         else
             print_tables(check.engine, graph);
         weir_graph_free(graph);
     }
     session_close(&check);
-    return valid ? STATUS_DONE : STATUS_ERROR;
+    return status;
 }
 
 int weir_check_command(int argc, char **argv)

@@ -6,11 +6,13 @@ enum {
     STATUS_DONE,
     STATUS_ERROR,
     STATUS_USAGE,
-    STATUS_LOST, /* finished, but items were lost where no script allowed it */
+    STATUS_LOST, /* finished, but items were lost where no script allowed it; or would be */
 };
 
 int weir_run_command(int argc, char **argv);
 int weir_check_command(int argc, char **argv);
+int weir_top_command(int argc, char **argv);
+int weir_bench_command(int argc, char **argv);
 int weir_blocks_command(int argc, char **argv);
 int weir_verify_command(int argc, char **argv);
 

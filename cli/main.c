@@ -19,6 +19,8 @@ static const command commands[] = {
     { "run", "run scripts until their sources end", weir_run_command },
     { "check", "validate scripts and print their graph", weir_check_command },
     { "console", "inspect and edit a running engine", weir_console_command },
+    { "top", "watch a running engine's load", weir_top_command },
+    { "bench", "time a graph across instruction sets and workers", weir_bench_command },
     { "blocks", "list the block types, or describe one", weir_blocks_command },
     { "verify", "check that a plugin's blocks keep the rules", weir_verify_command },
     { 0 },

@@ -1,18 +1,22 @@
 subdir('console')
 
 cli_sources = files(
+  'bench.c',
   'blocks.c',
   'check.c',
   'destination.c',
+  'fit.c',
   'main.c',
   'options.c',
   'output.c',
   'progress.c',
+  'rehearsal.c',
   'report.c',
   'run.c',
   'session.c',
   'signals.c',
   'summary.c',
+  'trace.c',
   'verify.c',
   'watch.c',
 )

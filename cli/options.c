@@ -79,30 +79,50 @@ static bool read_isa(const option_row *row, const char *text, void *field)
 }
 
 #define FIELD(name) offsetof(command_line, name)
-#define COMMAND_SCRIPTS (COMMAND_RUN | COMMAND_CHECK)
+#define COMMAND_SCRIPTS (COMMAND_RUN | COMMAND_CHECK | COMMAND_BENCH)
+#define RUN_AND_CHECK (COMMAND_RUN | COMMAND_CHECK)
 
 static const option_row rows[] = {
     { "for", "SECONDS", COMMAND_RUN, read_seconds, FIELD(seconds),
       "stop after this much wall time" },
-    { "overwrite", NULL, COMMAND_SCRIPTS, read_switch, FIELD(engine.overwrite),
+    { "overwrite", NULL, RUN_AND_CHECK, read_switch, FIELD(engine.overwrite),
       "let outputs replace existing files" },
     { "watch", NULL, COMMAND_RUN, read_switch, FIELD(watch),
       "apply the difference whenever a script is saved" },
     { "report", "FILE", COMMAND_RUN, read_path, FIELD(report),
       "at the end, write every variable as one JSON object" },
+    { "trace", "FILE", COMMAND_RUN, read_path, FIELD(trace),
+      "write the workers' timeline, for Perfetto" },
     { "journal", "FILE", COMMAND_RUN, read_path, FIELD(journal),
       "write each edit as Lua, to replay the run" },
     { "socket", "PATH", COMMAND_RUN, read_path, FIELD(socket), "where the console's socket goes" },
     { "no-socket", NULL, COMMAND_RUN, read_switch, FIELD(no_socket), "open no socket" },
     { "quiet", NULL, COMMAND_RUN, read_switch, FIELD(quiet),
       "show no progress, edits or summary, only trouble" },
-    { "workers", "N", COMMAND_SCRIPTS, read_workers, FIELD(engine.workers),
+    { "workers", "N", RUN_AND_CHECK, read_workers, FIELD(engine.workers),
       "worker threads (default: every allowed core)" },
-    { "isa", "NAME", COMMAND_SCRIPTS, read_isa, FIELD(engine.isa),
+    { "isa", "NAME", RUN_AND_CHECK, read_isa, FIELD(engine.isa),
       "baseline, avx2 or avx512 (default: the widest here)" },
     { "batch", "N", COMMAND_RUN, read_batch, FIELD(engine.batch),
       "most items in a batch; results do not depend on it" },
     { "dot", NULL, COMMAND_CHECK, read_switch, FIELD(dot), "print the graph for Graphviz" },
+    { "fit", NULL, COMMAND_CHECK, read_switch, FIELD(fit), "predict the load on this machine" },
+    { "for", "SECONDS", COMMAND_CHECK, read_seconds, FIELD(seconds),
+      "with --fit: how long its copy of the graph runs (default: 2)" },
+    { "json", NULL, COMMAND_CHECK, read_switch, FIELD(json), "with --fit: print JSON" },
+    { "for", "SECONDS", COMMAND_BENCH, read_seconds, FIELD(seconds),
+      "about how long each measurement takes (default: 1)" },
+    { "workers", "N", COMMAND_BENCH, read_workers, FIELD(engine.workers),
+      "the most workers to try (default: every allowed core)" },
+    { "isa", "NAME", COMMAND_BENCH, read_isa, FIELD(engine.isa),
+      "try only baseline, avx2 or avx512" },
+    { "json", NULL, COMMAND_BENCH, read_switch, FIELD(json), "print JSON" },
+    { "socket", "PATH", COMMAND_TOP, read_path, FIELD(socket),
+      "the engine's socket; not needed when only one engine runs" },
+    { "every", "SECONDS", COMMAND_TOP, read_seconds, FIELD(every),
+      "time between updates (default: 1)" },
+    { "once", NULL, COMMAND_TOP, read_switch, FIELD(once),
+      "print the tables once, as without a terminal" },
     { "markdown", NULL, COMMAND_BLOCKS, read_switch, FIELD(markdown),
       "print the whole reference as Markdown" },
 };
@@ -201,6 +221,7 @@ int parse_and_act(const command_form *form, int argc, char **argv)
     command_line line = {
         .engine.workers = WEIR_EVERY_CORE,
         .seconds = INFINITY,
+        .every = 1,
         .words = or_exit(calloc((size_t)argc, sizeof(char *))),
         .assignments = or_exit(calloc((size_t)argc, sizeof(char *))),
     };

@@ -8,14 +8,17 @@ typedef enum {
     COMMAND_RUN = 1 << 0,
     COMMAND_CHECK = 1 << 1,
     COMMAND_BLOCKS = 1 << 2,
+    COMMAND_BENCH = 1 << 3,
+    COMMAND_TOP = 1 << 4,
 } command_kind;
 
 /* Text is borrowed from argv. */
 typedef struct {
     weir_options engine;
     double seconds; /* INFINITY without --for */
-    const char *report, *journal, *socket;
-    bool no_socket, watch, quiet, dot, markdown;
+    double every;
+    const char *report, *trace, *journal, *socket;
+    bool no_socket, watch, quiet, dot, fit, json, once, markdown;
     const char **words;       /* scripts, or block types; ends at NULL */
     const char **assignments; /* "name=value"; ends at NULL */
 } command_line;

@@ -16,7 +16,7 @@
 #define CLEAR_LINE "\r\033[K"
 
 enum {
-    MOST_COLUMNS = 8,
+    MOST_COLUMNS = 10,
     NARROWEST_TEXT = 24, /* with less room than this, folding does more harm than good */
 };
 
@@ -136,6 +136,11 @@ phrase grouped(double count)
     if (count < 1000)
         return phrase_of("%.0f", count);
     return phrase_of("%s,%03.0f", grouped(floor(count / 1000)).text, floor(fmod(count, 1000)));
+}
+
+phrase rounded(double value)
+{
+    return value < 100 ? phrase_of("%.3g", value) : grouped(round(value));
 }
 
 phrase counted(double count, const char *noun)

@@ -31,13 +31,14 @@ static bool holds_nothing_but_a_report(const char *path)
 bool report_check(const report *self, bool overwrite)
 {
     return !self->path || is_standard_output(self) ||
-           destination_is_writable("--report", self->path,
-                                   overwrite || holds_nothing_but_a_report(self->path));
+           destination_is_writable(self->option, self->path,
+                                   overwrite || (strcmp(self->option, "--report") == 0 &&
+                                                 holds_nothing_but_a_report(self->path)));
 }
 
 static bool fail(const report *self)
 {
-    say("--report: cannot write %s: %s", self->path, strerror(errno));
+    say("%s: cannot write %s: %s", self->option, self->path, strerror(errno));
     return false;
 }
 
@@ -47,9 +48,9 @@ bool report_open(report *self, weir_engine *engine)
         return true;
     if (is_standard_output(self)) {
         self->file = stdout;
-        return destination_is_unused("--report", "/dev/stdout", engine);
+        return destination_is_unused(self->option, "/dev/stdout", engine);
     }
-    if (!destination_is_unused("--report", self->path, engine))
+    if (!destination_is_unused(self->option, self->path, engine))
         return false;
     self->file = fopen(self->path, "wxe");
     self->created = self->file != NULL;
@@ -77,18 +78,29 @@ static json_t *variables_as_json(weir_engine *engine)
     return object;
 }
 
+/* EINVAL: a pipe or a device, which has no contents to replace. */
+bool report_empty(const report *self)
+{
+    return self->file == stdout || ftruncate(fileno(self->file), 0) == 0 || errno == EINVAL ||
+           fail(self);
+}
+
+bool report_close(report *self)
+{
+    bool written = !ferror(self->file);
+    if (self->file != stdout && fclose(self->file) != 0)
+        written = false;
+    return written || fail(self);
+}
+
 bool report_write(report *self, weir_engine *engine)
 {
     if (!self->path)
         return true;
     json_t *object = variables_as_json(engine);
-    bool own = self->file != stdout;
-    /* EINVAL: a pipe or a device, which has no contents to replace. */
-    bool written = (!own || ftruncate(fileno(self->file), 0) == 0 || errno == EINVAL) &&
-                   json_dumpf(object, self->file, JSON_INDENT(1)) == 0 &&
-                   fputc('\n', self->file) != EOF;
+    bool emptied = report_empty(self);
+    if (emptied && json_dumpf(object, self->file, JSON_INDENT(1)) == 0)
+        fputc('\n', self->file);
     json_decref(object);
-    if (own && fclose(self->file) != 0)
-        written = false;
-    return written || fail(self);
+    return report_close(self) && emptied;
 }

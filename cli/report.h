@@ -5,9 +5,10 @@
 #include <stdio.h>
 #include <weir/engine.h>
 
-/* Start with `path` alone. With a NULL path, each function does nothing and succeeds. */
+/* Start with `option` and `path`. With a NULL path, each function does nothing and succeeds. */
 typedef struct {
-    const char *path; /* "-" is standard output */
+    const char *option; /* for messages: the trace's file is treated the same */
+    const char *path;   /* "-" is standard output */
     FILE *file;
     bool created;
 } report;
@@ -21,5 +22,9 @@ bool report_open(report *, weir_engine *engine);
 /* One of these two follows report_open(). */
 bool report_write(report *, weir_engine *engine);
 void report_abandon(report *);
+
+/* In place of report_write(), these go before and after other contents. */
+bool report_empty(const report *);
+bool report_close(report *);
 
 #endif

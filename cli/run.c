@@ -7,6 +7,7 @@
 #include "cli/session.h"
 #include "cli/signals.h"
 #include "cli/summary.h"
+#include "cli/trace.h"
 #include "cli/watch.h"
 
 #include <math.h>
@@ -38,11 +39,11 @@ static bool open_journal(const session *run)
 }
 
 /* Whatever can be refused comes before whatever cannot be taken back. */
-static bool start(session *run, report *results, watch *scripts)
+static bool start(session *run, report *results, trace *timeline, watch *scripts)
 {
     const command_line *line = run->line;
     bool overwrite = line->engine.overwrite;
-    if (!report_check(results, overwrite) ||
+    if (!report_check(results, overwrite) || !report_check(&timeline->output, overwrite) ||
         (line->journal && !destination_is_writable("--journal", line->journal, overwrite)) ||
         !session_load(run))
         return false;
@@ -53,12 +54,13 @@ static bool start(session *run, report *results, watch *scripts)
     if (line->watch)
         *scripts = watch_begin(run->engine);
     weir_error error;
-    return report_open(results, run->engine) && open_socket(run) && open_journal(run) &&
+    return report_open(results, run->engine) && report_open(&timeline->output, run->engine) &&
+           trace_enable(timeline, run->engine) && open_socket(run) && open_journal(run) &&
            (weir_start(run->engine, &error) || complain(&error));
 }
 
 /* Returns when the graph has finished: true if it was stopped, false if its sources ended. */
-static bool attend(const session *run, watch *scripts)
+static bool attend(const session *run, trace *timeline, watch *scripts)
 {
     const command_line *line = run->line;
     double began = monotonic_seconds(), elapsed = 0;
@@ -67,6 +69,7 @@ static bool attend(const session *run, watch *scripts)
     while (!finished && elapsed < line->seconds && !signals_interrupted()) {
         if (elapsed > 0) {
             progress_show(&bar, elapsed);
+            trace_collect(timeline, run->engine);
             if (line->watch)
                 watch_poll(scripts, run->engine);
         }
@@ -110,15 +113,21 @@ static int run_scripts(const command_line *line)
     }
     signals_catch();
     session run;
-    report results = { .path = line->report };
+    report results = { "--report", line->report };
+    trace timeline = { { "--trace", line->trace } };
     watch scripts = { 0 };
     int status = STATUS_ERROR;
-    if (session_open(&run, line, false) && start(&run, &results, &scripts)) {
+    if (session_open(&run, line, false) && start(&run, &results, &timeline, &scripts)) {
         signals_stop(run.engine);
-        status = account(&run, &results, attend(&run, &scripts));
+        trace_begin(&timeline);
+        bool stopped = attend(&run, &timeline, &scripts);
+        bool traced = trace_end(&timeline, run.engine);
+        status = account(&run, &results, stopped);
+        status = traced ? status : STATUS_ERROR;
         signals_stop(NULL);
     } else {
         report_abandon(&results);
+        report_abandon(&timeline.output);
     }
     session_close(&run);
     return status;

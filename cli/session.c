@@ -2,6 +2,7 @@
 #include "cli/session.h"
 
 #include "cli/output.h"
+#include "cli/trace.h"
 
 #include <math.h>
 #include <string.h>
@@ -68,7 +69,8 @@ static void show_notice(void *user, const weir_notice *notice)
     }
     bool landed = notice->kind == WEIR_NOTICE_LANDED;
     /* Edit 1 is the load itself. */
-    if (landed && (self->line->quiet || notice->receipt->edit == 1))
+    if (landed && (self->line->quiet || notice->receipt->edit == 1 ||
+                   (self->line->trace && trace_made(notice->receipt))))
         return;
     if (!within_ration(&self->rations[notice->kind]))
         return;

@@ -27,8 +27,7 @@ static void print_headline(weir_engine *engine, const weir_graph *graph, bool st
     double speed = seconds > 0 ? signal / seconds : 0;
     weir_variables *isa = or_exit(weir_variables_read(engine, "engine.isa", NULL));
     say("%s %s of signal in %s: %sx real time, %s, %s", stopped ? "stopped after" : "finished",
-        duration(signal).text, duration(seconds).text,
-        speed < 100 ? phrase_of("%.3g", speed).text : grouped(round(speed)).text,
+        duration(signal).text, duration(seconds).text, rounded(speed).text,
         counted(counter(engine, "engine", "workers"), "worker").text, isa->variables->value.text);
     weir_variables_free(isa);
 }

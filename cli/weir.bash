@@ -5,6 +5,12 @@ _weir_list() {
     "$@" 2>/dev/null | awk '/^  [a-z-]/ { sub(/,$/, "", $1); print $1 }'
 }
 
+# Directories, and the files with one extension.
+_weir_files() {
+    compopt -o filenames -o plusdirs 2>/dev/null
+    mapfile -t COMPREPLY < <(compgen -f -X "!*.$1" -- "$2")
+}
+
 _weir() {
     local program=${1/#\~/$HOME} word=$2 previous=$3 command=${COMP_WORDS[1]} words
     COMPREPLY=()
@@ -16,9 +22,11 @@ _weir() {
         words=$(_weir_list "$program" "$command" --help)
     elif [[ $command == blocks ]]; then
         words="stream $(_weir_list "$program" blocks)"
-    elif [[ ($command == run || $command == check) && $previous != @(=|--report|--socket) ]]; then
-        compopt -o filenames -o plusdirs 2>/dev/null
-        mapfile -t COMPREPLY < <(compgen -f -X '!*.lua' -- "$word")
+    elif [[ $command == @(run|check|bench) && $previous != @(=|--report|--trace|--socket) ]]; then
+        _weir_files lua "$word"
+        return
+    elif [[ $command == verify ]] && ((COMP_CWORD == 2)); then
+        _weir_files so "$word"
         return
     else
         return 0

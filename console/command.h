@@ -60,6 +60,9 @@ bool weir_call_ordinal(weir_call *call, uint64_t *number);
 /* The block at `address`, or NULL. */
 const weir_block_info *weir_block_at(const weir_graph *graph, const char *address);
 
+/* The stream that the call's first word names; or NULL, with the nearest name in its error. */
+const weir_stream_info *weir_call_stream(weir_call *call, const weir_graph *graph);
+
 /* edits.c */
 weir_command_function weir_command_operate, weir_command_set, weir_command_connect,
     weir_command_plugin, weir_command_load, weir_command_lua, weir_command_begin,
@@ -72,6 +75,9 @@ weir_command_function weir_command_ls, weir_command_show, weir_command_get, weir
 
 /* views.c */
 weir_command_function weir_command_watch, weir_command_scope, weir_command_spectrum;
+
+/* counters.c, why.c */
+weir_command_function weir_command_status, weir_command_metrics, weir_command_why;
 
 /* help.c, complete.c */
 weir_command_function weir_command_help, weir_command_complete;

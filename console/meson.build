@@ -2,6 +2,7 @@ console_sources = files(
   'analyser.c',
   'client.c',
   'complete.c',
+  'counters.c',
   'edits.c',
   'help.c',
   'json.c',
@@ -11,7 +12,9 @@ console_sources = files(
   'server.c',
   'session.c',
   'socket.c',
+  'survey.c',
   'table.c',
   'views.c',
+  'why.c',
   'wire.c',
 )

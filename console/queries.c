@@ -43,6 +43,14 @@ static json_t *not_in_graph(weir_call *call, const weir_graph *graph, bool block
     return NULL;
 }
 
+const weir_stream_info *weir_call_stream(weir_call *call, const weir_graph *graph)
+{
+    const weir_stream_info *stream = stream_named(graph, call->words[0]);
+    if (!stream)
+        not_in_graph(call, graph, false);
+    return stream;
+}
+
 static json_t *describe_block(const weir_block_info *block)
 {
     const weir_format *format = &block->format;
@@ -86,10 +94,10 @@ json_t *weir_command_ls(weir_call *call)
     weir_graph *graph = weir_graph_copy(call->engine, &call->error);
     if (!graph)
         return NULL;
-    const weir_stream_info *only = call->words[0] ? stream_named(graph, call->words[0]) : NULL;
+    const weir_stream_info *only = call->words[0] ? weir_call_stream(call, graph) : NULL;
     json_t *result = !call->words[0] ? list_streams(graph, 0, graph->stream_count)
                      : only          ? list_streams(graph, (size_t)(only - graph->streams), 1)
-                                     : not_in_graph(call, graph, false);
+                                     : NULL;
     weir_graph_free(graph);
     return result;
 }

@@ -18,6 +18,12 @@ const weir_command weir_commands[] = {
       "Plot a block's output against time.", weir_command_scope, "plot" },
     { "spectrum", "BLOCK [channel=N] [size=N] [average=N] [every=SECONDS] [count=N]",
       "Plot the power spectral density of a block's output.", weir_command_spectrum, "plot" },
+    { "status", "", "Show each stream's and worker's load, delay, queues and losses.",
+      weir_command_status, "status" },
+    { "why", "STREAM", "Say what holds a stream up, and what would help.", weir_command_why,
+      "explanation" },
+    { "metrics", "", "Give the counters in Prometheus's text format.", weir_command_metrics,
+      "output" },
 
     { "set", "VARIABLE VALUE...", "Change a parameter or an option.", EDIT(weir_command_set) },
     { "replace", "BLOCK TYPE [key=value...]", "Swap a block; it keeps its name.",

@@ -6,5 +6,7 @@ cli_console_sources = files(
   'plot.c',
   'render.c',
   'screen.c',
+  'status.c',
+  'top.c',
 )
-cli_console_dependencies = [dependency('libedit'), dependency('jansson')]
+cli_console_dependencies = [dependency('libedit'), dependency('jansson'), dependency('curses')]

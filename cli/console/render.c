@@ -320,6 +320,21 @@ static void print_plot(const page *self)
     render_plot(self->out, self->result);
 }
 
+static void print_status(const page *self)
+{
+    render_status(self->out, self->result, NULL);
+}
+
+static void print_explanation(const page *self)
+{
+    const json_t *sentence;
+    FOR_EACH (sentence, json_object_get(self->result, "sentences")) {
+        char *text = printable(json_is_string(sentence) ? json_string_value(sentence) : "");
+        print_wrapped(self->out, text, 0);
+        free(text);
+    }
+}
+
 void render_reply(FILE *out, const json_t *reply)
 {
     static const struct {
@@ -340,6 +355,8 @@ void render_reply(FILE *out, const json_t *reply)
         { "completions", print_completions },
         { "engine", print_engine },
         { "plot", print_plot },
+        { "status", print_status },
+        { "explanation", print_explanation },
     };
     json_t *update = json_object_get(reply, "update");
     page self = { out, update ? update : json_object_get(reply, "result"),

@@ -26,7 +26,7 @@ def test_every_command_has_help(weir):
     assert weir.command("help", "run").stdout == weir.command("run", "-h").stdout
 
 
-@pytest.mark.parametrize("command", ["run", "check", "blocks"])
+@pytest.mark.parametrize("command", ["run", "check", "blocks", "top", "bench"])
 def test_the_manuals_describe_every_option(weir, command):
     page = (ROOT / "cli" / "weir.1").read_text().replace("\\-", "-")
     manual = (ROOT / "docs" / "program.md").read_text()
@@ -44,6 +44,9 @@ def test_the_manuals_describe_every_option(weir, command):
     (["run", "a.lua", "--wrokers=2"], "did you mean '--workers'"),
     (["run", "a.lua", "-x"], "unknown option '-x'"),
     (["run", "a.lua", "--dot"], "unknown option '--dot'"),
+    (["check", "a.lua", "--json"], "go with --fit"),
+    (["check", "a.lua", "--fit", "--dot"], "exclude each other"),
+    (["top", "a.lua"], "chosen with --socket"),
     (["run", "a.lua", "--for"], "--for needs"),
     (["run", "a.lua", "--watch=yes"], "--watch takes no value"),
     (["run", "a.lua", "--report="], "--report expects a path"),
@@ -73,10 +76,13 @@ def test_a_failed_write_to_standard_output_is_an_error(weir):
     (["run", "--wo"], ["--workers"]),
     (["run", "--isa", "avx"], ["avx2", "avx512"]),
     (["run", "to"], ["tone.lua"]),
+    (["bench", "to"], ["tone.lua"]),
+    (["verify", "to"], ["tone.so"]),
+    (["top", "--o"], ["--once"]),
     (["blocks", "sigg"], ["siggen"]),
 ])
 def test_bash_completes(tmp_path, words, expected):
-    for name in ("tone.lua", "tone.wav"):
+    for name in ("tone.lua", "tone.wav", "tone.so"):
         (tmp_path / name).touch()
     script = ('source "$COMPLETION"; COMP_WORDS=("$0" "$@"); COMP_CWORD=$#; '
               '_weir "$0" "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"; echo "${COMPREPLY[@]}"')

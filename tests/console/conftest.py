@@ -68,13 +68,13 @@ class Client:
 
 
 class Terminal:
-    """`weir console` on a pseudo-terminal of 100 by 30."""
+    """`weir console`, or another command, on a pseudo-terminal of 100 by 30."""
 
-    def __init__(self, weir, *arguments):
+    def __init__(self, weir, *arguments, command="console"):
         self.master, self.slave = pty.openpty()
         fcntl.ioctl(self.slave, termios.TIOCSWINSZ, struct.pack("4H", 30, 100, 0, 0))
         self.process = weir.spawn(
-            "console", *arguments, stdin=self.slave, stdout=self.slave, stderr=self.slave,
+            command, *arguments, stdin=self.slave, stdout=self.slave, stderr=self.slave,
             env=os.environ | {"TERM": "xterm", "HOME": str(weir.directory)},
             start_new_session=True, preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0))
         self.unread = b""
@@ -130,8 +130,9 @@ class Engine:
     def connect(self):
         return self.cleanup.enter_context(contextlib.closing(Client(self.path)))
 
-    def terminal(self, *arguments):
-        return self.cleanup.enter_context(contextlib.closing(Terminal(self.weir, *arguments)))
+    def terminal(self, *arguments, **options):
+        terminal = Terminal(self.weir, *arguments, **options)
+        return self.cleanup.enter_context(contextlib.closing(terminal))
 
     def console(self, *arguments, input="", **options):
         return self.weir.command("console", *arguments, input=input.encode(), **options)

@@ -1,0 +1,183 @@
+/* A copy of a graph that can run anywhere: noise stands in for its inputs, and its sinks discard.
+ */
+#include "cli/rehearsal.h"
+
+#include "cli/output.h"
+#include "cli/session.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <weir/difference.h>
+
+enum {
+    MOST_ADDED = 8,          /* settings that one block gains */
+    NOISE_BYTES = 256 << 10, /* that a source repeats: too much for a branch predictor to learn */
+    ALL_NOISE_BYTES = 64 << 20,
+};
+
+bool rehearsal_replaces(const weir_block_info *block)
+{
+    return block->type->flags & (WEIR_SOURCE | WEIR_SINK) &&
+           strcmp(block->type->name, "siggen") != 0 && strcmp(block->type->name, "discard") != 0;
+}
+
+/* A copy of the settings whose names are in `names`, between spaces, or of those that are not. It
+ * has room for more, which go at `*end`. */
+static weir_setting *select_settings(const weir_setting *given, const char *names, bool wanted,
+                                     weir_setting **end)
+{
+    size_t count = 0;
+    while (given && given[count].name)
+        count++;
+    weir_setting *chosen = *end = or_exit(calloc(count + MOST_ADDED + 1, sizeof *chosen));
+    for (size_t i = 0; i < count; i++)
+        if ((strstr(names, phrase_of(" %s ", given[i].name).text) != NULL) == wanted)
+            *(*end)++ = given[i];
+    return chosen;
+}
+
+static weir_setting *add_noise(weir_setting *end, const weir_format *format, size_t blocks)
+{
+    double bytes = fmin(NOISE_BYTES, (double)ALL_NOISE_BYTES / (double)blocks);
+    *end++ = (weir_setting){ "wave", weir_text("noise") };
+    *end++ = (weir_setting){ "amplitude", weir_number(0.5) };
+    *end++ = (weir_setting){ "type", weir_text(weir_type_name(format->type)) };
+    *end++ = (weir_setting){ "channels", weir_number(format->channels) };
+    *end++ = (weir_setting){ "rate", weir_number(weir_hertz(format->rate)) };
+    *end++ = (weir_setting){ "period", weir_number(ceil(bytes / (double)weir_item_size(format))) };
+    return end;
+}
+
+static void copy_block(const rehearsal *self, weir_engine *engine, weir_block_info *block)
+{
+    bool replaced = rehearsal_replaces(block), source = block->type->flags & WEIR_SOURCE;
+    weir_setting *end;
+    block->settings =
+        replaced ? select_settings(block->settings, " input ", true, &end)
+                 : select_settings(block->settings, source ? " pace seconds " : "", false, &end);
+    if (replaced)
+        block->type = weir_block_type_named(engine, source ? "siggen" : "discard", NULL);
+    if (replaced && source)
+        end = add_noise(end, &block->format, self->graph->block_count);
+    if (source)
+        *end = self->seconds > 0 ? (weir_setting){ "seconds", weir_number(self->seconds) }
+                                 : (weir_setting){ "pace", weir_boolean(block->live) };
+}
+
+static bool can_copy(const weir_block_info *block, weir_error *error)
+{
+    unsigned flags = block->type->flags;
+    if (flags & WEIR_SOURCE && (block->format.type == WEIR_EVENT || block->format.bins > 1))
+        return weir_error_set(error, WEIR_INVALID, "%s gives %s, for which there is no stand-in",
+                              block->address, block->format.bins > 1 ? "spectra" : "events");
+    return flags & WEIR_SINK || !(flags & WEIR_WRITES_FILES) ||
+           weir_error_set(error, WEIR_INVALID, "%s writes files, and is no sink", block->address);
+}
+
+/* A plugin's types are borrowed from the original. */
+static bool define_types(weir_edit *edit, const rehearsal *self, weir_engine *engine,
+                         weir_error *error)
+{
+    const weir_block_type *type;
+    for (size_t i = 0; (type = weir_block_type_at(self->original, i)); i++)
+        if (!weir_block_type_named(engine, type->name, NULL) &&
+            !weir_edit_define(edit, type, NULL, NULL, error))
+            return false;
+    return true;
+}
+
+static bool copy_variables(weir_edit *edit, weir_engine *original, const char *pattern,
+                           weir_error *error)
+{
+    weir_variables *found = weir_variables_read(original, pattern, error);
+    bool done = found != NULL;
+    for (size_t i = 0; done && i < found->count; i++) {
+        const weir_variable *variable = &found->variables[i];
+        done = !variable->settable ||
+               weir_edit_set(edit, variable->name, variable->value, NULL, error);
+    }
+    weir_variables_free(found);
+    return done;
+}
+
+static bool copy_scheduling(weir_edit *edit, const rehearsal *self, weir_error *error)
+{
+    return copy_variables(edit, self->original, "engine.batch_time", error) &&
+           copy_variables(edit, self->original, "engine.spin", error) &&
+           (self->seconds > 0 || (copy_variables(edit, self->original, "engine.workers", error) &&
+                                  copy_variables(edit, self->original, "pool/*", error)));
+}
+
+static bool copy_graph(weir_edit *edit, const rehearsal *self, weir_engine *engine,
+                       weir_error *error)
+{
+    const weir_graph *graph = self->graph;
+    weir_stream_info *streams = or_exit(calloc(graph->stream_count + 1, sizeof *streams));
+    weir_block_info *blocks = or_exit(calloc(graph->block_count + 1, sizeof *blocks));
+    for (size_t i = 0; i < graph->stream_count; i++) {
+        const weir_value *pool = weir_setting_find(graph->streams[i].settings, "pool");
+        bool hosted = pool && pool->text && strcmp(pool->text, "host") == 0; /* there is no host */
+        const char *omitted = self->seconds > 0 ? " pool overflow buffer " : hosted ? " pool " : "";
+        weir_setting *end;
+        streams[i].name = graph->streams[i].name;
+        streams[i].settings = select_settings(graph->streams[i].settings, omitted, false, &end);
+    }
+    bool done = true;
+    for (size_t i = 0; i < graph->block_count; i++) {
+        blocks[i] = graph->blocks[i];
+        done = done && can_copy(&blocks[i], error);
+        copy_block(self, engine, &blocks[i]);
+    }
+    const weir_graph copy = { streams, graph->stream_count, blocks, graph->block_count };
+    done = done && weir_edit_difference(edit, NULL, &copy, error);
+    for (size_t i = 0; i < graph->stream_count; i++)
+        free((void *)streams[i].settings);
+    for (size_t i = 0; i < graph->block_count; i++)
+        free((void *)blocks[i].settings);
+    free(streams);
+    free(blocks);
+    return done;
+}
+
+static bool load(const rehearsal *self, weir_engine *engine, weir_error *error)
+{
+    if (self->graph->block_count == 0)
+        return weir_error_set(error, WEIR_INVALID, "it has no block");
+    weir_edit *edit = weir_edit_begin(engine, error);
+    if (!edit)
+        return false;
+    if (define_types(edit, self, engine, error) && copy_scheduling(edit, self, error) &&
+        copy_graph(edit, self, engine, error))
+        return weir_edit_commit(edit, error) != 0;
+    weir_edit_abort(edit);
+    return false;
+}
+
+static void show_error(void *user, const weir_notice *notice)
+{
+    (void)user;
+    if (notice->kind == WEIR_NOTICE_ERROR)
+        say("error: %s", notice->message);
+}
+
+weir_engine *rehearsal_start(const rehearsal *self)
+{
+    weir_error error;
+    weir_engine *engine = weir_open(&self->options, &error);
+    if (engine && weir_subscribe(engine, show_error, NULL, &error) && load(self, engine, &error) &&
+        weir_start(engine, &error))
+        return engine;
+    say("cannot run a copy of the graph: %s", error.message);
+    if (engine)
+        weir_close(engine);
+    return NULL;
+}
+
+bool rehearsal_succeeded(weir_engine *copy)
+{
+    bool failed = counter(copy, "engine", "failed") > 0;
+    if (failed)
+        say("a block of the copy failed, so it cannot be timed");
+    return !failed;
+}
