@@ -160,6 +160,22 @@ static bool check_declarations(instance *block)
                           "its rate is too fine a fraction to keep exact");
 }
 
+/* The instance keeps a copy, because it may outlive the one upstream. */
+static bool keep_names(weir_setup *setup)
+{
+    weir_format *out = &setup->out;
+    const char *names = out->names, *end = names;
+    out->names = NULL;
+    if (!names || (names == setup->in[0].names && out->channels != setup->in[0].channels))
+        return true;
+    for (uint32_t i = 0; i < out->channels; i++)
+        end += strlen(end) + 1;
+    char *copy = allocate(setup, 1, (size_t)(end - names));
+    if (copy)
+        out->names = memcpy(copy, names, (size_t)(end - names));
+    return copy;
+}
+
 static bool prepare(instance *block)
 {
     const weir_block_type *type = block->type;
@@ -172,7 +188,7 @@ static bool prepare(instance *block)
     weir_error_set(block->error, WEIR_INVALID, "refused, without a reason");
     if (type->prepare && !type->prepare(block->self, &block->setup))
         return false;
-    return check_conversions(block) && check_declarations(block);
+    return check_conversions(block) && check_declarations(block) && keep_names(&block->setup);
 }
 
 instance *weir_instance_prepare(spec *s, definition *d, const weir_format *inputs, double latency,

@@ -9,6 +9,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #endif
 
 typedef struct {
@@ -56,6 +57,28 @@ static const weir_param params[] = {
 
 #ifdef WEIR_CSV
 
+/* A complex channel is named after its real column, less the suffix that csv_out gives it. */
+static bool name_channels(const csv_in *csv, const weir_sheet *sheet, weir_setup *setup)
+{
+    static const char suffix[] = "_real";
+    const weir_layout *layout = &csv->table.layout;
+    size_t size = 0, parts = weir_is_complex(csv->type) ? 2 : 1;
+    for (size_t i = 0; i < layout->count; i += parts)
+        size += strlen(weir_row_cell(sheet->names, layout->columns[i])) + 1;
+    char *names = weir_allocate(setup, 1, size);
+    setup->out.names = names;
+    for (size_t i = 0; names && i < layout->count; i += parts) {
+        const char *name = weir_row_cell(sheet->names, layout->columns[i]);
+        if (layout->columns[i] == 0 && weir_is_comment(name))
+            name += strspn(name, "#% ");
+        size_t length = strlen(name), stem = length - MIN(length, strlen(suffix));
+        if (parts == 2 && strcmp(name + stem, suffix) == 0)
+            length = stem;
+        names = (char *)mempcpy(names, name, length) + 1;
+    }
+    return names;
+}
+
 static bool read_header(csv_in *csv, weir_sheet *sheet, weir_setup *setup)
 {
     static const double seconds[] = { 1, 1e-3, 1e-6, 1e-9 };
@@ -76,6 +99,7 @@ static bool read_header(csv_in *csv, weir_sheet *sheet, weir_setup *setup)
     size_t size = weir_survey_head(table->rows, &csv->reader, &whole);
     return weir_sheet_read(sheet, table->rows, size, whole, setup) &&
            weir_layout_find(&table->layout, sheet, setup) &&
+           (!sheet->names || name_channels(csv, sheet, setup)) &&
            weir_table_prepare(table, sheet, setup) &&
            weir_survey(table, &csv->reader, size, whole, setup);
 }

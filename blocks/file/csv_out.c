@@ -17,6 +17,7 @@ typedef struct {
     weir_writer writer;
     weir_format format;
     size_t columns; /* of values */
+    const char *header;
     weir_decimal *decimal;
     char *buffer; /* FLUSH_SIZE and a row, so that every write ends with a whole row */
 } csv_out;
@@ -32,26 +33,61 @@ static bool flush(const csv_out *csv, weir_batch *batch, const char *end)
     return weir_writer_write(&csv->writer, batch, csv->buffer, (size_t)(end - csv->buffer));
 }
 
-static char *channel_names(const csv_out *csv, char *text)
+/* A spreadsheet runs a cell that begins with one of =+-@ unless an apostrophe comes first. Where
+ * the semicolon is the delimiter, a cell begins after each, whatever the quotes. */
+static char *harmless(char *text, const char *name)
 {
-    size_t parts = csv->columns / csv->format.channels;
-    for (size_t column = 0; column < csv->columns; column++) {
-        text = weir_decimal_whole(stpcpy(text, ",ch"), column / parts + 1);
-        if (parts == 2)
-            text = stpcpy(text, column % 2 ? "_imag" : "_real");
+    for (bool begins = true; *name; name++) {
+        char c = (char)((unsigned char)*name < ' ' || *name == 0x7f ? ' ' : *name);
+        if (begins && strchr("=+-@", c))
+            *text++ = '\'';
+        if (c == '"')
+            *text++ = c;
+        *text++ = c;
+        begins = c == ';' || (begins && (c == ' ' || c == '"'));
     }
     return text;
+}
+
+static char *column_name(char *text, const char *name, size_t channel, const char *suffix)
+{
+    const char *quote = strpbrk(name, ",;\"") ? "\"" : "";
+    text = stpcpy(stpcpy(text, ","), quote);
+    text = *name ? harmless(text, name) : weir_decimal_whole(stpcpy(text, "ch"), channel + 1);
+    return stpcpy(stpcpy(text, suffix), quote);
+}
+
+static bool make_header(csv_out *csv, weir_setup *setup)
+{
+    const weir_format *in = &setup->in[0];
+    const char *name = in->names;
+    for (size_t channel = 0; name && channel < in->channels; channel++)
+        name += strlen(name) + 1;
+    /* A name is written at most twice, and a character takes at most two. */
+    size_t names_size = name ? (size_t)(name - in->names) : 0;
+    char *text = weir_allocate(setup, 1, 4 * names_size + (2 + csv->columns) * WEIR_DECIMAL_ROOM);
+    if (!(csv->header = text))
+        return false;
+
+    text = stpcpy(text, in->bin_width != 0 ? "time,frequency" : "time");
+    if (in->type == WEIR_EVENT)
+        text = stpcpy(text, ",sample,channel,value");
+    name = in->names ? in->names : "";
+    for (size_t channel = 0; in->type != WEIR_EVENT && channel < in->channels; channel++) {
+        text = column_name(text, name, channel, weir_is_complex(in->type) ? "_real" : "");
+        if (weir_is_complex(in->type))
+            text = column_name(text, name, channel, "_imag");
+        if (in->names)
+            name += strlen(name) + 1;
+    }
+    stpcpy(text, "\n");
+    return true;
 }
 
 static bool begin_file(void *self, weir_batch *batch)
 {
     const csv_out *csv = self;
-    char *text = stpcpy(csv->buffer, csv->format.bin_width != 0 ? "time,frequency" : "time");
-    if (csv->format.type == WEIR_EVENT)
-        text = stpcpy(text, ",sample,channel,value");
-    else
-        text = channel_names(csv, text);
-    return flush(csv, batch, stpcpy(text, "\n"));
+    return weir_writer_write(&csv->writer, batch, csv->header, strlen(csv->header));
 }
 
 static char *event_row(const csv_out *csv, char *text, const weir_event *event)
@@ -125,7 +161,7 @@ static bool prepare(void *self, weir_setup *setup)
 
     csv->buffer = weir_allocate(setup, 1, FLUSH_SIZE + (2 + csv->columns) * WEIR_DECIMAL_ROOM);
     csv->decimal = weir_allocate(setup, 1, sizeof *csv->decimal);
-    if (!csv->buffer || !csv->decimal)
+    if (!csv->buffer || !csv->decimal || !make_header(csv, setup))
         return false;
     weir_decimal_prepare(csv->decimal);
     weir_split_prepare(&csv->splitter, setup, csv->split, &steps);

@@ -21,6 +21,25 @@ static const weir_param params[] = {
     { 0 },
 };
 
+static bool select_names(const selection *s, weir_setup *setup)
+{
+    const weir_format *in = &setup->in[0];
+    const char **starts = weir_allocate(setup, in->channels, sizeof *starts);
+    if (!starts)
+        return false;
+    starts[0] = in->names;
+    for (size_t i = 1; i < in->channels; i++)
+        starts[i] = strchr(starts[i - 1], 0) + 1;
+    size_t size = 0;
+    for (size_t i = 0; i < s->channels.count; i++)
+        size += strlen(starts[(size_t)s->channels.values[i] - 1]) + 1;
+    char *names = weir_allocate(setup, 1, size);
+    setup->out.names = names;
+    for (size_t i = 0; names && i < s->channels.count; i++)
+        names = stpcpy(names, starts[(size_t)s->channels.values[i] - 1]) + 1;
+    return names;
+}
+
 static bool prepare(void *self, weir_setup *setup)
 {
     selection *s = self;
@@ -45,7 +64,7 @@ static bool prepare(void *self, weir_setup *setup)
     s->in_row = in->channels * size;
     s->out_row = s->channels.count * size;
     s->bins = in->bins;
-    return true;
+    return !in->names || select_names(s, setup);
 }
 
 static size_t process(void *self, weir_batch *batch)

@@ -36,6 +36,9 @@ typedef struct {
     weir_rate rate;    /* events have none: {0, 1} */
     double first_bin;  /* Hz, in spectra */
     double bin_width;  /* Hz; 0 unless this is a spectrum */
+    /* NULL, or the channels' names, each ended by a NUL and perhaps empty. Valid only in prepare().
+     * They pass through a block that keeps the number of channels, unless it sets this. */
+    const char *names;
 } weir_format;
 
 /* An item of type WEIR_EVENT. Events are ordered by sample, then channel. */

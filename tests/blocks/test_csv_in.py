@@ -216,6 +216,28 @@ def test_columns_are_read_in_the_order_given(weir):
     assert values.tolist() == [[b, n * 0.002, b] for n, (_, b) in enumerate(VALUES)]
 
 
+@pytest.mark.parametrize("names, chain, header", [
+    ("left,Ü (V)", ":gain{ factor = 2 }:fir{ taps = { 1, 1 }, decimate = 2 }", "left,Ü (V)"),
+    ("left,right", ":select{ channels = { 2, 1, 2 } }", "right,left,right"),
+    (",right", ':convert{ type = "cf32" }', "ch1_real,ch1_imag,right_real,right_imag"),
+    ('"a,""b""","c\nd\x1b"', "", '"a,""b""",c d '),
+    ("=1+1,@SUM(A1)", "", "'=1+1,'@SUM(A1)"),
+    ('"\t-x",a; +b', "", " '-x,\"a; '+b\""),
+], ids=range(6))
+def test_names_reach_csv_out_as_harmless_text(weir, names, chain, header):
+    (weir.directory / "in.csv").write_text(f"time,{names}\n{ROWS}")
+    result = weir.run(f'stream("s"):csv_in{{ path = "in.csv" }}{chain}:csv_out{{ path = "-" }}')
+    assert result.stdout.splitlines()[0] == f"time,{header}"
+
+
+def test_names_outlive_the_source_that_gave_them(weir):
+    (weir.directory / "in.csv").write_text("time,a,b\n" + ROWS)
+    result = weir.run(script(sink="gain{ factor = 1 }:discard{}") + '''
+        edit({ at = 0.002 }, function() set("s/csv_in.missing", 0) end)
+        edit({ at = 0.004 }, function() point("s/gain"):csv_out{ path = "-" } end)''')
+    assert result.stdout == "time,a,b\n0.004,-8,0.125\n0.006,16,32\n"
+
+
 def test_a_loop_passes_the_header_again(weir):
     (weir.directory / "in.csv").write_text("\ufefftime,a,b\n" + ROWS)
     process = weir.start(script("loop = true", sink='raw_out{ path = "-" }'))
