@@ -16,7 +16,10 @@
 #include "lua/policy.h"
 
 enum {
-    EVENTS_A_TURN = 64
+    EVENTS_A_TURN = 64,
+    /* The graph can finish while its last events are on their way to a tap. A pull then waits for
+     * them or for the tap's end; the limit is for a tap that has neither. */
+    LAST_EVENTS_SECONDS = 5,
 };
 
 /* A tap outlives a reload that has a handler for it, so no event is missed or repeated. */
@@ -47,11 +50,11 @@ static bool listens(const weir_handler *handler, const char *address)
 }
 
 /* Returns whether there were any. */
-static bool deliver_events(weir_runtime *runtime, const tap *t)
+static bool deliver_events(weir_runtime *runtime, const tap *t, double timeout)
 {
     const weir_interpreter *interpreter = runtime->interpreter;
     weir_event events[EVENTS_A_TURN];
-    size_t count = weir_pull(t->port, events, EVENTS_A_TURN, 0, NULL);
+    size_t count = weir_pull(t->port, events, EVENTS_A_TURN, timeout, NULL);
     for (const weir_event *event = events; event < events + count; event++) {
         const weir_setting fields[] = {
             { "block", weir_text(t->address) },
@@ -68,11 +71,11 @@ static bool deliver_events(weir_runtime *runtime, const tap *t)
     return count > 0;
 }
 
-static bool deliver_all_events(weir_dispatcher *d)
+static bool deliver_all_events(weir_dispatcher *d, double timeout)
 {
     bool any = false;
     for (const tap *t = d->taps; t; t = t->next)
-        any |= deliver_events(d->runtime, t);
+        any |= deliver_events(d->runtime, t, timeout);
     return any;
 }
 
@@ -139,7 +142,7 @@ static void *dispatch(void *data)
         eventfd_t ignored;
         eventfd_read(d->wake, &ignored);
         weir_relay_deliver(d->relay);
-        bool busy = deliver_all_events(d);
+        bool busy = deliver_all_events(d, 0);
         double seconds = d->ended ? INFINITY : run_timers(d);
         close_unwanted_taps(d);
         size_t count = list_descriptors(d, &watched);
@@ -163,7 +166,10 @@ static void handle_notice(void *user, const weir_notice *notice)
     /* An edit by on("end") can make the graph end again. */
     bool repeated = notice->kind == WEIR_NOTICE_END && d->ended;
     if (notice->kind == WEIR_NOTICE_END) {
-        while (deliver_all_events(d))
+        /* A source whose branches have all failed would feed a tap for ever. */
+        if (d->taps)
+            weir_stop(d->runtime->engine);
+        while (deliver_all_events(d, LAST_EVENTS_SECONDS))
             continue;
         d->ended = true;
     }

@@ -116,3 +116,20 @@ def test_a_gap_reaches_its_handler(weir):
         on("gap", function(gap) print("gap in", gap.block, gap.count > 0) stop() end)""",
                       "--workers", 1, "--for", 20, status=None)
     assert "gap in\tslow/fir\ttrue" in result.stderr
+
+
+def test_the_end_waits_for_events_that_are_still_on_their_way(weir):
+    script = pulses(weir, 50) + """local count = 0
+        on("s/t", function() count = count + 1 end)
+        on("end", function() print("handled", count) end)"""
+    for _ in range(20):
+        assert "handled\t50\n" in weir.run(script).stderr
+
+
+def test_a_handler_does_not_keep_a_failed_graph_running(weir):
+    result = weir.run("""local events = stream("s"):siggen{ frequency = 100, rate = 1000 }
+          :threshold{ level = 0.5 }
+        events:csv_out{ path = "/dev/full" }
+        on(events, function() end)
+        on("end", function() print("ended") end)""", status=1, timeout=20)
+    assert "ended" in result.stderr
