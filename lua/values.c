@@ -236,22 +236,53 @@ static int by_name(const void *a, const void *b)
     return strcmp(((const weir_setting *)a)->name, ((const weir_setting *)b)->name);
 }
 
+/* counter = { bytes = 8 } is short for counter_bytes = 8. */
+static bool is_group(lua_State *L, int index)
+{
+    return lua_istable(L, index) && !lua_rawlen(L, index) && weir_lua_count_entries(L, index);
+}
+
+static size_t count_settings(lua_State *L, int table)
+{
+    size_t count = 0;
+    for (lua_pushnil(L); lua_next(L, table); lua_pop(L, 1))
+        count += is_group(L, lua_gettop(L)) ? weir_lua_count_entries(L, lua_gettop(L)) : 1;
+    return count;
+}
+
+/* Fills from `next` up to `end`, and gives where it stopped. `group` is NULL for the outer table.
+ */
+static weir_setting *read_settings(const subject *s, int operation, int table, const char *group,
+                                   weir_setting *next, const weir_setting *end)
+{
+    lua_State *L = s->L;
+    int top = lua_gettop(L), key = top + 1, value = top + 2;
+    for (lua_pushnil(L); next < end && lua_next(L, table); lua_settop(L, key)) {
+        if (!is_text(L, key))
+            refuse(s, "need names, as in { name = value }");
+        const char *name = lua_tostring(L, key);
+        if (group)
+            name = lua_pushfstring(L, "%s_%s", group, name);
+        if (!group && is_group(L, value))
+            next = read_settings(s, operation, value, name, next, end);
+        else
+            *next++ = read_setting(L, operation, name, value);
+    }
+    lua_settop(L, top);
+    return next;
+}
+
 weir_lua_operation *weir_lua_new_operation(lua_State *L, weir_operation operation, int index)
 {
     subject s = { L, operation.type ? operation.type : operation.target, "parameters" };
     bool given = !lua_isnil(L, index);
     if (given && !lua_istable(L, index))
         refuse(&s, "go in a table, as in { name = value }, not in a %s", luaL_typename(L, index));
-    size_t count = given ? weir_lua_count_entries(L, index) : 0;
-    weir_lua_operation *o = push_operation(L, operation, count);
-    int top = lua_gettop(L);
-    lua_pushnil(L);
-    for (size_t i = 0; i < count && lua_next(L, index); i++, lua_pop(L, 1)) {
-        if (!is_text(L, -2))
-            refuse(&s, "need names, as in { name = value }");
-        o->settings[i] = read_setting(L, top, lua_tostring(L, -2), top + 2);
-    }
-    lua_settop(L, top);
+    luaL_checkstack(L, LUA_MINSTACK, NULL);
+    size_t room = given ? count_settings(L, index) : 0;
+    weir_lua_operation *o = push_operation(L, operation, room);
+    size_t count = read_settings(&s, lua_gettop(L), index, NULL, o->settings, o->settings + room) -
+                   o->settings;
     /* A table's order changes from run to run; messages and journals should not. */
     qsort(o->settings, count, sizeof(weir_setting), by_name);
     return o;
