@@ -98,7 +98,9 @@ static inline void *destination(node *n, size_t count)
     if (cds_list_empty(&n->outlets) || n->gives_events)
         return NULL;
     ring *items = &cds_list_entry(n->outlets.next, outlet, link)->channel.items;
-    bool fits = ring_unbroken(items, ring_head(items), count) == count;
+    /* To a lossy reader, what is reserved is as good as overwritten. */
+    bool fits = ring_unbroken(items, ring_head(items), count) == count &&
+                count <= items->capacity / (items->readers ? 2 : 16);
     return fits && ring_room(items, count) >= count ? ring_reserve(items, count) : NULL;
 }
 
@@ -199,7 +201,13 @@ uint64_t weir_call_source(node *n, size_t count, runner *r)
     begin(&c, n, n->current, n->received, count, marks, r);
     void *own = c.batch.out, *further = destination(n, count);
     c.batch.out = further ? further : own;
+    c.batch.late = c.batch.repeated = c.batch.stray = 0;
     size_t made = process(&c, r);
+    if (caa_unlikely(c.batch.late | c.batch.repeated | c.batch.stray)) {
+        COUNT_UP(n->counters[COUNTER_LATE], c.batch.late);
+        COUNT_UP(n->counters[COUNTER_REPEATED], c.batch.repeated);
+        COUNT_UP(n->counters[COUNTER_STRAY], c.batch.stray);
+    }
     uint64_t first = n->received + c.batch.lost, total = c.batch.lost + made;
     if (n->arrivals && made)
         arrivals_note(n->arrivals, weir_time_of(n->rate, first + made));
@@ -233,7 +241,7 @@ void weir_call_start(node *n, version *v, const version *adoptable, runner *r)
         weir_node_mark(n, marks[i]);
 }
 
-void weir_call_drain(node *n, bool broken, runner *r)
+void weir_call_drain(node *n, bool broken, bool adopted, runner *r)
 {
     version *v = n->current;
     instance *block = v->block;
@@ -243,6 +251,7 @@ void weir_call_drain(node *n, bool broken, runner *r)
     weir_mark marks[MOST_MARKS];
     begin(&c, n, v, n->done, 0, marks, r);
     c.batch.outputs = 1;
+    c.batch.adopted = adopted;
     size_t made = block->type->drain && !v->failed ? block->type->drain(block->self, &c.batch) : 0;
     finish(&c, c.batch.out, made ? c.batch.first_output : n->written, MIN(made, 1), false, r);
     if (n->is_sink)

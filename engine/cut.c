@@ -48,11 +48,14 @@ static void announce_passing(node *n, uint64_t serial)
 
 void weir_node_end(node *n, ending how, runner *r)
 {
+    /* An end that comes at a new node's cut still finds it started. */
+    if (!n->ending && !n->current && n->upcoming->block && node_is_due(n))
+        weir_node_enter_versions(n, r);
     if (n->ending)
         return;
     if (n->current) {
         weir_node_flush(n, r);
-        weir_call_drain(n, how == BROKEN, r);
+        weir_call_drain(n, how == BROKEN, false, r);
         how = n->current->failed ? BROKEN : how;
     }
     n->ending = how;
@@ -90,7 +93,7 @@ static void enter(node *n, version *v, runner *r)
         const weir_block_type *type = v->block->type;
         adopts = old->block->type == type && type->adopt && !old->failed;
         if (!adopts || n->is_sink)
-            weir_call_drain(n, false, r);
+            weir_call_drain(n, false, adopts, r);
     }
     if (old)
         leave_feeds(n, old, v, r);

@@ -108,7 +108,7 @@ static void take_gap(node *n, uint64_t count, runner *r)
     uint64_t end = n->received + count;
     bool has_signal = v && !n->is_sink && !n->gives_events;
     if (has_signal && produced(geometry, end) > produced(geometry, n->received))
-        weir_call_drain(n, false, r);
+        weir_call_drain(n, false, false, r);
 
     for (size_t zeros = MIN(count, n->window.history), step; zeros; zeros -= step) {
         step = MIN(zeros, window_room(n));

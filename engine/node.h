@@ -86,6 +86,7 @@ typedef struct {
     size_t alarming;    /* a backlog that means that real time is being missed; or 0 */
     bool moved;         /* since its writer was last told */
     size_t references;  /* the control thread's */
+    bool cut_off;       /* likewise: lossless, but its writer no longer waits for it */
 } feed;
 
 typedef struct version {
@@ -124,6 +125,9 @@ enum counter {
     COUNTER_DROPPED,
     COUNTER_MISSING,
     COUNTER_INVALID,
+    COUNTER_LATE,
+    COUNTER_REPEATED,
+    COUNTER_STRAY,
     COUNTER_BUSY, /* nanoseconds */
     COUNTERS,
 };
@@ -205,6 +209,7 @@ struct node {
     struct timebase *timebase;
     struct tally *tally;
     struct cds_list_head tally_link, source_link, pacer_link, chore_link;
+    version *farewell;      /* the one that retires it, while its stage is abandoned */
     outlet *proposed;       /* by an edit in the making */
     double lag;             /* seconds that the path from the source can hold back, at most */
     double density;         /* output items in a second, at most */
@@ -236,7 +241,7 @@ void weir_call_process(node *n, const void *const *in, size_t count, bool writab
 /* Gives how many items came, counting those that were lost. */
 uint64_t weir_call_source(node *n, size_t count, runner *r);
 void weir_call_start(node *n, version *v, const version *adoptable, runner *r);
-void weir_call_drain(node *n, bool broken, runner *r);
+void weir_call_drain(node *n, bool broken, bool adopted, runner *r);
 
 /* cut.c: versions and ends. */
 void weir_node_enter_versions(node *n, runner *r);

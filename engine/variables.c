@@ -111,10 +111,15 @@ static void offer_block(search *s, const entry *e)
                               "items that reached this block as gaps, wherever they were lost" },
         [COUNTER_INVALID] = { "invalid",
                               "values that were not finite and were kept out of feedback" },
+        [COUNTER_LATE] = { "late", "packets that came after their place had become a gap" },
+        [COUNTER_REPEATED] = { "repeated", "packets that had come before" },
+        [COUNTER_STRAY] = { "stray", "packets that were no part of the signal" },
     };
     const node *n = e->runtime;
-    offer_params(s, weir_graph_type(s->graph, e->spec->type, NULL)->type, e->spec->settings);
-    for (enum counter i = 0; i < CAA_ARRAY_SIZE(counters); i++)
+    const weir_block_type *type = weir_graph_type(s->graph, e->spec->type, NULL)->type;
+    bool receives = type->flags & WEIR_LIVE && type->flags & WEIR_BLOCKING;
+    offer_params(s, type, e->spec->settings);
+    for (enum counter i = 0; i < (receives ? CAA_ARRAY_SIZE(counters) : COUNTER_LATE); i++)
         offer_count(s, counters[i][0], n ? weir_counter_read(n, i) : 0, counters[i][1]);
     offer_count(s, "queued", n ? queued_before(n) : 0, "items that wait for this block");
     offer_count(s, "capacity", n ? capacity_before(n) : 0, "items that can wait for it");

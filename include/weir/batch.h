@@ -29,11 +29,13 @@ struct weir_batch {
     uint64_t first_output; /* the sample of `out` */
     size_t outputs;        /* those whose newest input is in this batch: perhaps none */
     void *scratch;         /* as declared, aligned to 64 bytes; nothing in it survives the call */
+    bool adopted;          /* in a sink's drain(): this is a cut, and adopt() follows */
 
     /* Set by the block. */
     bool ended;       /* a source has given its last item */
     uint64_t lost;    /* items that a live or blocking source missed before those it returns */
     uint64_t invalid; /* values that were not finite and were kept out of feedback */
+    uint32_t late, repeated, stray; /* packets that a live source discarded */
 
     /* The engine's side of the functions below. */
     size_t (*report)(weir_batch *, bool fatal, const char *format, ...) WEIR_PRINTF(3);
