@@ -16,6 +16,8 @@ foreach group : [
   'spectrum',
   'detect',
   'script',
+  'network',
+  'hardware',
 ]
   subdir(group)
 endforeach

@@ -114,6 +114,12 @@ static const example examples[] = {
 static const char *const untried[] = {
     "app_in",
     "app_out",
+    /* These need a peer or a driver, which tests/devices/ gives them. */
+    "udp_in",
+    "udp_out",
+    "soapy_in",
+    "audio_in",
+    "audio_out",
     "sigmf_out", /* the trial looks for one file, named as its path is */
 #ifndef WEIR_CSV
     "csv_in",
