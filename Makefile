@@ -19,7 +19,7 @@ PACKAGES = build-essential meson ninja-build pkg-config liburcu-dev libhwloc-dev
 	libjansson-dev libfftw3-dev libsndfile1-dev libcsv-dev libarchive-dev libasound2-dev \
 	libsoapysdr-dev libedit-dev libncurses-dev libcmocka-dev
 TEST_PACKAGES = python3-pytest python3-pytest-xdist python3-numpy python3-scipy graphviz cmake git \
-	locales liblua5.1-0-dev libluajit-5.1-dev
+	locales liblua5.1-0-dev libluajit-5.1-dev spin
 LINT_PACKAGES = git clang-format clang-tidy lua-check flake8 mypy shellcheck
 PEER_PACKAGES = gnuradio gnuradio-dev libspdlog-dev libstarpu-dev libck-dev sox
 
