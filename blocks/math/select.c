@@ -1,4 +1,5 @@
 /* Picks channels, in any order. Values keep their type, so the others are never converted. */
+#include <string.h>
 #include <weir/block.h>
 
 #include "blocks/channels/lists.h"

@@ -96,7 +96,8 @@ def test_gaps_frequencies_times_and_annotations_survive_a_copy(weir, target):
              frequency=433.92e6),
         core(sample_start=700, global_index=1200, datetime="2022-01-01T08:00:00.000000Z"),
     ]
-    annotations = [core(sample_start=start, sample_count=1, label=f'"é\\{n}') | {"weir:value": n / 4}
+    annotations = [core(sample_start=start, sample_count=1, label=f'"é\\{n}')
+                   | {"weir:value": n / 4}
                    for n, start in enumerate([0, 299, *[300] * 9, 999])]
     record(weir, RAMP, captures, annotations)
     result = weir.run(f'local s = {PLAY} s{RAW} s:sigmf_out{{ path = "{target}" }}', status=3)
@@ -186,8 +187,8 @@ def test_neither_file_of_a_recording_is_replaced_unasked(weir):
 
 
 def test_headers_and_trailers_of_a_foreign_dataset_are_passed(weir):
-    record(weir, b"", [core(sample_start=500, header_bytes=3), core(sample_start=510, header_bytes=5)],
-           dataset="take.bin", trailing_bytes=4, offset=500)
+    captures = [core(sample_start=500, header_bytes=3), core(sample_start=510, header_bytes=5)]
+    record(weir, b"", captures, dataset="take.bin", trailing_bytes=4, offset=500)
     (weir.directory / "take.bin").write_bytes(
         b"one" + bytes(RAMP[:10]) + b"two.." + bytes(RAMP[10:]) + b"tail")
     assert weir.run(PLAY + RAW).data == bytes(RAMP)
@@ -272,7 +273,8 @@ def test_the_public_recordings_read_to_their_known_values(weir, recordings):
     files = json.loads((recordings / "expected.json").read_text())
     sources = {"sigmf/sigmf_logo.sigmf-meta": "sigmf_in{ path = %s }",
                "radio/modes1_2M.cu8": 'raw_in{ path = %s, type = "cu8", rate = 2e6 }'}
-    others = {name for name, known in files.items() if name[-4:] != ".wav" and "layout" not in known}
+    others = {name for name, known in files.items()
+              if not name.endswith(".wav") and "layout" not in known}
     assert others == set(sources)
     for name, source in sources.items():
         known = files[name]

@@ -28,14 +28,15 @@ def read_sigmf(path):
 @pytest.mark.parametrize("sink, extension, read", [
     ("raw_out", "", lambda path: np.fromfile(path, np.float32)),
     ("wav_out", ".wav", lambda path: wavfile.read(path)[1]),
-    ("csv_out", ".csv", lambda path: np.loadtxt(path, np.float32, delimiter=",", skiprows=1)[:, 1:]),
+    ("csv_out", ".csv",
+     lambda path: np.loadtxt(path, np.float32, delimiter=",", skiprows=1)[:, 1:]),
     ("sigmf_out", ".sigmf-data", read_sigmf),
     ("sigmf_out", ".sigmf", read_sigmf),
 ])
 def test_no_sample_is_lost_between_files(weir, sink, extension, read):
     (weir.directory / "a.b").mkdir()
-    result = weir.run(f'{weir.source(VALUES)}:{sink}{{ path = "a.b/take{extension}", split = 0.1 }}',
-                      status=None)
+    script = f'{weir.source(VALUES)}:{sink}{{ path = "a.b/take{extension}", split = 0.1 }}'
+    result = weir.run(script, status=None)
     if "configure with" in result.stderr:
         pytest.skip("built without its library")
     assert result.status == 0
