@@ -7,18 +7,104 @@
 #define LAND_FILES_AFTER (2 * SECOND) /* a receipt should mean that the old file is complete */
 #define STUCK_AFTER (2 * SECOND)
 
-/* One slow stage must not keep all the others waiting, so it is waited for alone. */
-static bool fence(const array *stages, weir_error *error)
+static bool is_removed_whole(const weir_edit *edit, const stage *st)
 {
-    int64_t deadline = now() + STUCK_AFTER;
+    size_t staying = 0;
+    const node *n;
+    FOR_LINKED (n, &st->nodes, link)
+        staying += n->latest->block && !n->farewell;
+    FOR_EACH (change, c, edit->changes)
+        if (c->node->stage == st && !c->version->block)
+            staying--;
+        else if (c->node->stage == st)
+            return false;
+    return !staying && !edit_is_timed(edit);
+}
+
+/* One slow stage must not keep all the others waiting, so it is waited for alone. One that is stuck
+ * is left out, if the edit only wants it gone. */
+static bool fence(assembly *a, array *held, weir_error *error)
+{
     for (int64_t patience = 2 * MILLISECOND;; patience *= 2) {
-        stage *slow = weir_stages_fence(stages, now() + patience);
+        stage *slow = weir_stages_fence(held, now() + patience);
         if (!slow)
             return true;
-        if (weir_stages_fence(&(array){ (void *[]){ slow }, 1 }, deadline))
-            return weir_error_set(error, WEIR_TIMEOUT, "%s has not returned for %d s",
-                                  cds_list_entry(slow->nodes.next, node, link)->address,
-                                  (int)(STUCK_AFTER / SECOND));
+        int64_t deadline = MAX(RELAXED_LOAD(slow->clocked) + STUCK_AFTER, now() + STUCK_AFTER / 10);
+        if (!weir_stages_fence(&(array){ (void *[]){ slow }, 1 }, deadline))
+            continue;
+        if (!is_removed_whole(a->edit, slow) || weir_wiring_moves_rings(a)) {
+            const node *n = RELAXED_LOAD(slow->calling);
+            return weir_error_set(error, WEIR_TIMEOUT,
+                                  "%s is stuck; it can only be removed, with its stream",
+                                  n ? n->address : slow->home->name);
+        }
+        slow->abandoned = true;
+        FOR_EACH (stage, st, *held)
+            if (st == slow)
+                *st_at = held->items[held->count - 1];
+        held->items[--held->count] = slow;
+    }
+}
+
+/* Lets a stuck node's neighbours go on without it, touching nothing that is its owner's. */
+static void abandon(weir_engine *engine, change *c)
+{
+    node *n = c->node;
+    outlet *o;
+    const feed *reader;
+    n->farewell = c->version;
+    c->before = NULL;
+    c->reached = true;
+    c->sample = n->position;
+    for (const version *v = n->oldest; v && v->block; v = v->next)
+        for (unsigned i = 0; i < n->inputs; i++) {
+            feed *f = v->feeds[i];
+            if (f->outlet && f->source && f->source->stage->gathered &&
+                !f->source->stage->abandoned && !f->cursor.copy && !f->cut_off) {
+                weir_cursor_leave(&f->cursor);
+                f->cut_off = true;
+            }
+        }
+    FOR_LINKED (o, &n->outlets, link) {
+        atomic_store(&o->channel.ending, BROKEN);
+        FOR_LINKED (reader, &o->feeds, link)
+            weir_stage_wake(reader->reader->stage, NULL);
+    }
+    engine->abandoned++;
+}
+
+static void append_version(weir_engine *engine, node *n, version *v)
+{
+    *(n->latest ? &n->latest->next : &n->oldest) = v;
+    n->latest = v;
+    if (!n->upcoming && !n->ending)
+        n->upcoming = v;
+    engine->retiring += !v->block && !n->mourned;
+    if (n->ending)
+        weir_keeper_add_chore(engine, n);
+}
+
+void weir_reclaim_abandoned(weir_engine *engine)
+{
+    stage *st;
+    node *n;
+    FOR_LINKED (st, &engine->stages, link) {
+        array one = { (void *[]){ st }, 1 };
+        if (!st->abandoned || weir_stages_fence(&one, now() + MILLISECOND))
+            continue;
+        st->abandoned = false;
+        FOR_LINKED (n, &st->nodes, link) {
+            if (!n->farewell)
+                continue;
+            for (version *v = n->upcoming; v; v = v->next)
+                v->cut = (moment){ 0 };
+            n->farewell->serial = ++engine->serial;
+            append_version(engine, n, n->farewell);
+            n->farewell = NULL;
+            engine->abandoned--;
+        }
+        weir_stage_plan(st);
+        weir_stages_unfence(&one);
     }
 }
 
@@ -28,10 +114,7 @@ static void link_change(weir_edit *edit, change *c)
     node *n = c->node;
     version *v = c->version;
     v->serial = edit->serial;
-    *(n->latest ? &n->latest->next : &n->oldest) = v;
-    n->latest = v;
-    if (!n->upcoming && !n->ending)
-        n->upcoming = v;
+    append_version(engine, n, v);
     for (unsigned i = 0; c->before && i < n->inputs; i++)
         c->left[i] = c->new_feed[i] ? c->before->feeds[i] : NULL;
     c->before = NULL;
@@ -53,11 +136,8 @@ static void link_change(weir_edit *edit, change *c)
         cds_list_add_tail(&n->source_link, &engine->sources);
         engine->regate = true;
     }
-    engine->retiring += !v->block;
     if (!v->block && n->port)
         n->port->removed = true;
-    if (n->ending)
-        weir_keeper_add_chore(engine, n);
 }
 
 /* Signals that meet in a block keep one time from then on. */
@@ -86,7 +166,7 @@ static void apply_options(const assembly *a, const entry *e)
     weir_pacer_set(a->edit->engine, n, live_source ? tick : 0);
 }
 
-static void publish(assembly *a)
+static void publish(assembly *a, const array *held)
 {
     weir_edit *edit = a->edit;
     weir_engine *engine = edit->engine;
@@ -102,6 +182,10 @@ static void publish(assembly *a)
     edit->land_by = LAND_AFTER;
     FOR_EACH (change, c, edit->changes) {
         node *n = c->node;
+        if (n->stage->abandoned) {
+            abandon(engine, c);
+            continue;
+        }
         link_change(edit, c);
         weir_cut_place(edit, c, c->since > 0 && !edit->cuts.count ? n->home->start : c->time,
                        false);
@@ -115,8 +199,8 @@ static void publish(assembly *a)
     }
     for (size_t i = 0; i < a->affected.count && !engine->options.check_only; i++)
         apply_options(a, a->affected.items[i]);
-    for (size_t i = 0; i < a->stages.count; i++)
-        weir_stage_plan(a->stages.items[i]);
+    FOR_EACH (stage, st, *held)
+        weir_stage_plan(st);
 }
 
 /* A removed stream's home lasts until its nodes have gone. */
@@ -130,16 +214,28 @@ static void drop_homes(const assembly *a)
     }
 }
 
+static bool has_farewell(const stage *st)
+{
+    const node *n;
+    FOR_LINKED (n, &st->nodes, link)
+        if (n->farewell)
+            return true;
+    return false;
+}
+
 bool weir_arm(assembly *a, weir_error *error)
 {
     weir_edit *edit = a->edit;
     weir_engine *engine = edit->engine;
-    if (!fence(&a->stages, error))
-        return false;
-    a->armed = weir_cuts_check(edit, error);
+    array held = a->stages;
+    bool fenced = fence(a, &held, error);
+    a->armed = fenced && weir_cuts_check(edit, error);
     if (a->armed)
-        publish(a);
-    weir_stages_unfence(&a->stages);
+        publish(a, &held);
+    if (fenced)
+        weir_stages_unfence(&held);
+    for (size_t i = held.count; i < a->stages.count; i++)
+        ((stage *)a->stages.items[i])->abandoned = has_farewell(a->stages.items[i]);
     if (!a->armed)
         return false;
 
@@ -152,7 +248,9 @@ bool weir_arm(assembly *a, weir_error *error)
     drop_homes(a);
     weir_graph_merge(&a->layer);
     edit->state = EDIT_ARMED;
-    edit->hurry_at = edit_is_timed(edit) || edit->hasty ? NEVER : now() + HURRY_AFTER;
+    edit->hurry_at = edit_is_timed(edit) || edit->hasty || held.count < a->stages.count
+                         ? NEVER
+                         : now() + HURRY_AFTER;
     edit->land_by = edit_is_timed(edit) ? NEVER : now() + edit->land_by;
     cds_list_add_tail(&edit->link, &engine->armed);
     return true;

@@ -13,7 +13,9 @@ static change *add_change(assembly *a, node *n, instance *block, bool fresh, wei
                        .before = n->latest,
                        .fresh = fresh,
                        .floor = n->horizon,
-                       .address = n->address };
+                       .address = n->address,
+                       .former_rate = n->rate };
+        n->changed_by = edit->serial;
         n->references++;
         c->swaps = block && (fresh || n->latest->block != block);
         c->reported = !n->hidden;
@@ -33,8 +35,10 @@ static bool retire(assembly *a, node *n, bool succeeded, weir_error *error)
         if (source && !weir_stages_gather(&a->stages, source->stage))
             return out_of_memory(error);
     }
-    if (c && succeeded)
+    if (c && succeeded) {
         c->reported = false;
+        c->last_feed = n->latest->block->type->flags & WEIR_SINK ? n->latest->feeds[0] : NULL;
+    }
     return c;
 }
 
@@ -75,6 +79,7 @@ static bool give_feeds(const assembly *a, const entry *e, change *c)
             f->source = source;
             f->reader = n;
             f->until = NO_MOMENT;
+            f->marks_until = INFINITY;
             CDS_INIT_LIST_HEAD(&f->link);
             if (source)
                 source->references++;
@@ -86,12 +91,12 @@ static bool give_feeds(const assembly *a, const entry *e, change *c)
     return true;
 }
 
-static bool give_window(change *c)
+static bool give_window(change *c, size_t least)
 {
     const node *n = c->node;
     const version *v = c->version;
     const weir_setup *setup = &v->block->setup;
-    size_t history = setup->history + (c->fresh && setup->up > 1); /* see catch_up() */
+    size_t history = MAX(least, setup->history + (c->fresh && setup->up > 1)); /* see catch_up() */
     bool cramped = n->inputs > 1 || n->stage->blocking || n->wanted_size[0] > LARGEST_BATCH;
     if (!history && setup->chunk == 1 && !(n->converts && cramped))
         return true;
@@ -145,6 +150,8 @@ static change *add_node(assembly *a, entry *e, const node *predecessor, weir_err
         return NULL;
     e->runtime = n;
     n->born = a->edit->serial;
+    if (predecessor && edit_is_timed(a->edit))
+        c->former_rate = predecessor->rate;
 
     const entry *old_stream = graph_find(a->layer.below, stream->key);
     if (!old_stream || old_stream->runtime != stream->runtime)
@@ -229,11 +236,29 @@ static bool build_block(assembly *a, entry *e, weir_error *error)
     } else if (needs_version(a, e, n) && !(c = add_change(a, n, e->instance, false, error))) {
         return false;
     }
-    if (c && (!give_feeds(a, e, c) || !give_window(c)))
+    if (c && (!give_feeds(a, e, c) || !give_window(c, 0)))
         return out_of_memory(error);
     update_lag(n, c ? c->version : NULL);
     return flush_below_rewiring(a, e, n, c, error) && plan_feeds(a, e, n, c, error) &&
            (e->spec->input_count || equip_source(a, e, n, error));
+}
+
+/* A block with a candidate keeps as much history as that has, so that a promotion needs no wait. */
+static bool prepare_for_promotion(assembly *a, const entry *trial, weir_error *error)
+{
+    char address[ADDRESS_SIZE];
+    snprintf(address, sizeof address, "%.*s", (int)strcspn(trial->key, "~"), trial->key);
+    const entry *e = graph_find(&a->layer, address);
+    node *n = e->runtime;
+    if (n->changed_by == a->edit->serial || trial->instance->setup.history <= n->history)
+        return true;
+    change *c = add_change(a, n, e->instance, false, error);
+    if (!c)
+        return false;
+    c->reported = false;
+    c->version->quiet = true;
+    return (give_feeds(a, e, c) && give_window(c, trial->instance->setup.history)) ||
+           out_of_memory(error);
 }
 
 static bool build_home(assembly *a, entry *e, weir_error *error)
@@ -266,6 +291,9 @@ bool weir_build(assembly *a, weir_error *error)
         if (!build_block(a, e, error))
             return weir_spec_blame(e->spec, error);
     }
+    FOR_EACH (entry, block, a->affected)
+        if (strstr(block->key, TRIAL_SUFFIX) && !prepare_for_promotion(a, block, error))
+            return false;
     return weir_wiring_allocate(a, error);
 }
 

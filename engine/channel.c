@@ -69,7 +69,8 @@ void weir_channel_close(channel *c, ending how)
 
 void weir_cursor_attach(cursor *reader, channel *c, size_t past)
 {
-    uint64_t head = ring_head(&c->items), position = excess(head, past);
+    uint64_t head = ring_head(&c->items), intact = excess(c->items.claimed, c->items.capacity);
+    uint64_t position = MAX(excess(head, past), MIN(head, intact));
     uint64_t index = ring_head(&c->notes), oldest = excess(index, c->notes.capacity / 4);
     while (past && index > oldest && ((note *)ring_slot(&c->notes, index - 1))->position > position)
         index--;

@@ -40,11 +40,17 @@ static bool declares_pool(const weir_edit *edit, const char *name)
 
 static bool check_controls(const weir_edit *edit, const graph *layer, weir_error *error)
 {
-    unsigned new_pools = 0;
-    FOR_EACH (step, s, edit->steps)
-        if (is_control_step(s) &&
-            !weir_control_check(edit->engine, s->address, s->operation.settings, &new_pools, error))
-            return weir_error_within(error, s->operation.origin);
+    pool_table pools = edit->engine->crew.pools;
+    const char *origin = NULL;
+    FOR_EACH (step, s, edit->steps) {
+        if (!is_control_step(s))
+            continue;
+        origin = s->operation.origin;
+        if (!weir_control_check(edit->engine, s->address, s->operation.settings, &pools, error))
+            return weir_error_within(error, origin);
+    }
+    if (!weir_pools_check(&pools, error))
+        return weir_error_within(error, origin);
     const entry *e;
     FOR_LINKED (e, &layer->entries, link) {
         const char *name =

@@ -20,6 +20,8 @@ static const weir_param engine_params[] = {
     SETTING("realtime", INTEGER, .max = 99,
             .doc = "the workers' SCHED_FIFO priority; 0 for ordinary scheduling"),
     SETTING("lock_memory", BOOLEAN, .doc = "keep the whole process in RAM"),
+    SETTING("tune", BOOLEAN,
+            .doc = "search for better batch_time, spin and workers; false again once that is done"),
     SETTING("trace", BOOLEAN, .doc = "keep a timeline of the workers' turns"),
     { 0 },
 };
@@ -81,48 +83,59 @@ static worker *worker_named(const weir_engine *engine, const char *target)
     return !*end && index < engine->crew.count ? engine->crew.workers[index] : NULL;
 }
 
-static pool_rules rules_after(weir_engine *engine, const char *name, const weir_setting *settings)
+/* False if there is no room for another pool. */
+static bool set_rules(pool_table *pools, const char *name, const weir_setting *settings)
 {
-    const pool *p = weir_pool_named(engine, name, NULL);
-    pool_rules rules =
-        p ? engine->crew.rules[p->index] : (pool_rules){ .max = WEIR_MAX_WORKERS, .spare = 0.25 };
-    snprintf(rules.name, sizeof rules.name, "%s", name);
-    rules.min = (unsigned)number(&pool_type, settings, "min", rules.min);
-    rules.max = (unsigned)number(&pool_type, settings, "max", rules.max);
-    rules.spare = number(&pool_type, settings, "spare", rules.spare);
-    return rules;
+    pool_rules *rules = pools->rules;
+    while (rules < pools->rules + pools->count && strcmp(rules->name, name) != 0)
+        rules++;
+    if (rules == pools->rules + MAX_POOLS)
+        return false;
+    if (rules == pools->rules + pools->count) {
+        *rules = (pool_rules){ .max = WEIR_MAX_WORKERS, .spare = 0.25 };
+        snprintf(rules->name, sizeof rules->name, "%s", name);
+        pools->count++;
+    }
+    rules->min = (unsigned)number(&pool_type, settings, "min", rules->min);
+    rules->max = (unsigned)number(&pool_type, settings, "max", rules->max);
+    rules->spare = number(&pool_type, settings, "spare", rules->spare);
+    return true;
 }
 
-static bool check_pool(weir_engine *engine, const char *name, const weir_setting *settings,
-                       unsigned *new_pools, weir_error *error)
+static bool check_pool(pool_table *pools, const char *name, const weir_setting *settings,
+                       weir_error *error)
 {
     if (!weir_name_check(name, error))
         return false;
     for (unsigned i = DEFAULT_POOL + 1; i < FIRST_USER_POOL; i++)
-        if (!strcmp(name, engine->crew.rules[i].name))
+        if (!strcmp(name, pools->rules[i].name))
             return weir_error_set(error, WEIR_INVALID,
                                   "the pool '%s' is the engine's own, and has no settings", name);
-    pool_rules rules = rules_after(engine, name, settings);
-    if (!strcmp(name, "default") && rules.max != WEIR_MAX_WORKERS)
-        return weir_error_set(
-            error, WEIR_INVALID,
-            "the default pool takes the workers that are left; set engine.workers instead");
-    if (rules.min > rules.max)
-        return weir_error_set(error, WEIR_INVALID, "pool/%s: 'min' is %u, above 'max', %u", name,
-                              rules.min, rules.max);
-    *new_pools += !weir_pool_named(engine, name, NULL);
-    return engine->crew.pool_count + *new_pools <= MAX_POOLS ||
-           weir_error_set(error, WEIR_LIMIT, "the limit is %d pools", WEIR_MAX_POOLS);
+    if (!set_rules(pools, name, settings))
+        return weir_error_set(error, WEIR_LIMIT, "the limit is %d pools", WEIR_MAX_POOLS);
+    return pools->rules[DEFAULT_POOL].max == WEIR_MAX_WORKERS ||
+           weir_error_set(
+               error, WEIR_INVALID,
+               "the default pool takes the workers that are left; set engine.workers instead");
+}
+
+bool weir_pools_check(const pool_table *pools, weir_error *error)
+{
+    for (const pool_rules *rules = pools->rules; rules < pools->rules + pools->count; rules++)
+        if (rules->min > rules->max)
+            return weir_error_set(error, WEIR_INVALID, "pool/%s: 'min' is %u, above 'max', %u",
+                                  rules->name, rules->min, rules->max);
+    return true;
 }
 
 bool weir_control_check(weir_engine *engine, const char *target, const weir_setting *settings,
-                        unsigned *new_pools, weir_error *error)
+                        pool_table *pools, weir_error *error)
 {
     const weir_block_type *type = weir_control_type(target);
     if (weir_setting_find(settings, "name"))
         return weir_error_set(error, WEIR_INVALID, "%s has no parameter 'name'", type->name);
     if (type == &pool_type)
-        return check_pool(engine, target + 5, settings, new_pools, error);
+        return check_pool(pools, target + 5, settings, error);
     if (type == &worker_type) {
         const char *name = weir_setting_text(settings, "pool");
         const pool *p = weir_pool_named(engine, name ? name : "default", error);
@@ -146,9 +159,7 @@ void weir_control_apply(weir_engine *engine, const char *target, const weir_sett
     scheduler *s = &engine->commons.scheduler;
     const weir_block_type *type = weir_control_type(target);
     if (type == &pool_type) {
-        const pool *p = weir_pool_named(engine, target + 5, NULL);
-        pool_rules rules = rules_after(engine, target + 5, settings);
-        c->rules[p ? p->index : c->pool_count++] = rules;
+        set_rules(&c->pools, target + 5, settings);
     } else if (type == &worker_type) {
         const char *name = weir_setting_text(settings, "pool");
         worker *w = worker_named(engine, target);
@@ -161,6 +172,7 @@ void weir_control_apply(weir_engine *engine, const char *target, const weir_sett
         c->spin = llround(number(type, settings, "spin", (double)c->spin / SECOND) * SECOND);
         c->realtime = (int)number(type, settings, "realtime", c->realtime);
         c->locks_memory = number(type, settings, "lock_memory", c->locks_memory) != 0;
+        engine->tuner.wanted = number(type, settings, "tune", engine->tuner.wanted) != 0;
         c->tracing = number(type, settings, "trace", c->tracing) != 0;
     }
 }
@@ -180,15 +192,16 @@ void weir_control_read(const weir_engine *engine, const char *target,
         *at++ = (weir_setting){ "spin", weir_number((double)c->spin / SECOND) };
         *at++ = (weir_setting){ "realtime", weir_number(c->realtime) };
         *at++ = (weir_setting){ "lock_memory", weir_boolean(c->locks_memory) };
+        *at++ = (weir_setting){ "tune", weir_boolean(engine->tuner.wanted) };
         *at++ = (weir_setting){ "trace", weir_boolean(c->tracing) };
     } else if (type == &worker_type) {
         *at++ = (weir_setting){
             "pool",
-            weir_text(c->rules[RELAXED_LOAD(worker_named(engine, target)->pool)->index].name)
+            weir_text(c->pools.rules[RELAXED_LOAD(worker_named(engine, target)->pool)->index].name)
         };
     }
-    for (const pool_rules *rules = c->rules; type == &pool_type && rules < c->rules + c->pool_count;
-         rules++)
+    for (const pool_rules *rules = c->pools.rules;
+         type == &pool_type && rules < c->pools.rules + c->pools.count; rules++)
         if (!strcmp(rules->name, target + 5)) {
             *at++ = (weir_setting){ "min", weir_number(rules->min) };
             *at++ = (weir_setting){ "max", weir_number(rules->max) };

@@ -30,9 +30,10 @@ bool weir_crew_init(weir_engine *engine)
 {
     static const char *const names[] = { "default", "long", "host", "io", "" };
     crew *c = &engine->crew;
-    for (; c->pool_count < FIRST_USER_POOL; c->pool_count++) {
-        c->rules[c->pool_count] = (pool_rules){ .max = WEIR_MAX_WORKERS, .spare = 0.25 };
-        snprintf(c->rules[c->pool_count].name, sizeof c->rules->name, "%s", names[c->pool_count]);
+    for (; c->pools.count < FIRST_USER_POOL; c->pools.count++) {
+        c->pools.rules[c->pools.count] = (pool_rules){ .max = WEIR_MAX_WORKERS, .spare = 0.25 };
+        snprintf(c->pools.rules[c->pools.count].name, sizeof c->pools.rules->name, "%s",
+                 names[c->pools.count]);
     }
     c->policy = weir_default_policy;
     if (!make_workers(engine, engine->options.manual ? 1 : (size_t)engine->options.workers))
@@ -124,7 +125,7 @@ static worker *spare_worker(const crew *c, const unsigned *sizes)
     worker *found = NULL;
     for (size_t i = 0; i < c->count; i++) {
         unsigned index = RELAXED_LOAD(c->workers[i]->pool)->index;
-        if (sizes[index] > c->rules[index].min &&
+        if (sizes[index] > c->pools.rules[index].min &&
             (!found || index == DEFAULT_POOL || RELAXED_LOAD(found->pool)->index != DEFAULT_POOL))
             found = c->workers[i];
     }
@@ -138,7 +139,7 @@ static void lend(weir_engine *engine, const unsigned *sizes)
     while (!sizes[lender->index])
         lender++;
     bool changed = false;
-    for (unsigned i = 0; i < engine->crew.pool_count; i++) {
+    for (unsigned i = 0; i < engine->crew.pools.count; i++) {
         pool *server = sizes[i] || (i == LONG_POOL && engine->crew.long_count) ? &pools[i] : lender;
         changed |= atomic_exchange(&pools[i].served_by, server) != server;
     }
@@ -157,14 +158,14 @@ void weir_crew_divide(weir_engine *engine)
         unsigned index = RELAXED_LOAD(c->workers[i]->pool)->index;
         if (i >= c->count)
             index = PARKED_POOL;
-        else if (index == PARKED_POOL || sizes[index] == c->rules[index].max ||
+        else if (index == PARKED_POOL || sizes[index] == c->pools.rules[index].max ||
                  engine->options.manual)
             index = DEFAULT_POOL;
         sizes[index] += i < c->count;
         weir_worker_assign(c->workers[i], &pools[index]);
     }
-    for (unsigned index = 0; index < c->pool_count && !engine->options.manual; index++)
-        for (worker *w; sizes[index] < c->rules[index].min && (w = spare_worker(c, sizes));
+    for (unsigned index = 0; index < c->pools.count && !engine->options.manual; index++)
+        for (worker *w; sizes[index] < c->pools.rules[index].min && (w = spare_worker(c, sizes));
              sizes[index]++) {
             sizes[RELAXED_LOAD(w->pool)->index]--;
             weir_worker_assign(w, &pools[index]);
@@ -235,12 +236,12 @@ pool *weir_pool_named(weir_engine *engine, const char *name, weir_error *error)
 {
     const crew *c = &engine->crew;
     weir_nearest nearest = { name };
-    for (unsigned i = 0; i < c->pool_count; i++) {
+    for (unsigned i = 0; i < c->pools.count; i++) {
         if (!is_open_pool(i) && i != HOST_POOL)
             continue;
-        if (!strcmp(c->rules[i].name, name))
+        if (!strcmp(c->pools.rules[i].name, name))
             return &engine->commons.scheduler.pools[i];
-        weir_nearest_offer(&nearest, c->rules[i].name);
+        weir_nearest_offer(&nearest, c->pools.rules[i].name);
     }
     weir_error_set(error, WEIR_NOT_FOUND, "there is no pool '%.64s'", name);
     weir_error_suggest(error, nearest.best);

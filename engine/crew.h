@@ -45,6 +45,11 @@ typedef struct {
 } pool_rules;
 
 typedef struct {
+    pool_rules rules[MAX_POOLS];
+    unsigned count;
+} pool_table;
+
+typedef struct {
     worker *workers[WEIR_MAX_WORKERS]; /* those from `count` on are parked; with `manual`, the host
                                           is the first */
     size_t count, hired, placed;
@@ -54,8 +59,7 @@ typedef struct {
     _Atomic bool stepping; /* a host thread has `stepper` */
     runner stepper;
 
-    pool_rules rules[MAX_POOLS];
-    unsigned pool_count;
+    pool_table pools;
     weir_policy *policy;
     void *policy_user;
     int64_t looked, next_look; /* by the monitor */

@@ -88,7 +88,8 @@ static void enter(node *n, version *v, runner *r)
 {
     version *old = n->current;
     bool swaps = !old || old->block != v->block, adopts = false;
-    weir_node_flush(n, r);
+    if (!v->quiet)
+        weir_node_flush(n, r);
     if (swaps && old) {
         const weir_block_type *type = v->block->type;
         adopts = old->block->type == type && type->adopt && !old->failed;
@@ -97,6 +98,9 @@ static void enter(node *n, version *v, runner *r)
     }
     if (old)
         leave_feeds(n, old, v, r);
+    /* A mark just before the cut may come by either path, or by both. */
+    if (old && n->inputs && old->feeds[0] != v->feeds[0])
+        v->feeds[0]->marks_from = MIN(MAX(v->feeds[0]->marks_from, n->marked), v->cut.edge);
     n->current = v;
     n->upcoming = v->next;
     if (swaps) {

@@ -38,6 +38,14 @@ void weir_delay_note(histogram *h, const arrivals *a, double time)
         continue;
 }
 
+uint64_t weir_delay_count_above(const histogram *h, int64_t nanoseconds)
+{
+    uint64_t count = 0;
+    for (size_t i = bucket_of(nanoseconds) + 1; h && i < BUCKETS; i++)
+        count += RELAXED_LOAD(h->counts[i]);
+    return count;
+}
+
 double weir_delay_quantile(const histogram *h, double share)
 {
     uint64_t total = 0, below = 0;

@@ -42,6 +42,9 @@ static inline void arrivals_note(arrivals *a, double end)
 /* [rt] The item at this signal time has reached a sink. */
 void weir_delay_note(histogram *h, const arrivals *a, double time);
 
+/* The batches that took clearly longer than this. `h` may be NULL. */
+uint64_t weir_delay_count_above(const histogram *h, int64_t nanoseconds);
+
 /* Seconds, rounded up by at most an eighth; 0 if there is no measurement. `h` may be NULL. */
 double weir_delay_quantile(const histogram *h, double share);
 

@@ -29,6 +29,8 @@ typedef struct {
     version *version;
     const version *before; /* until the edit is armed; NULL if the node is new */
     const char *address;   /* of the block whose time it takes */
+    weir_rate former_rate; /* of the node whose place a new one takes, or else its own */
+    feed *last_feed;       /* of a sink that retires for a new one */
     window window;         /* a larger one, or after arming the old one */
     bool fresh, swaps, rewires, reported, reached;
     bool provisional; /* its cut was put off for warming, and may yet be hurried */
@@ -156,6 +158,7 @@ bool weir_wiring_plan(assembly *a, const entry *e, feed *f, bool is_new, bool sw
                       weir_error *error);
 bool weir_wiring_port(assembly *a, const entry *e, node *n, weir_error *error);
 bool weir_wiring_allocate(assembly *a, weir_error *error);
+bool weir_wiring_moves_rings(const assembly *a);
 void weir_wiring_connect(assembly *a);
 void weir_wiring_free(assembly *a);
 /* Under the fence of its source. Gives the outlet if this was its last reader. */
@@ -163,6 +166,8 @@ outlet *weir_wiring_disconnect(feed *f);
 
 /* arm.c */
 bool weir_arm(assembly *a, weir_error *error);
+/* Retires the nodes of abandoned stages that have returned. */
+void weir_reclaim_abandoned(weir_engine *engine);
 
 /* timing.c. Under the fence, except for weir_hurry(), which makes its own. */
 bool weir_cuts_check(const weir_edit *edit, weir_error *error);

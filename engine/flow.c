@@ -210,8 +210,9 @@ void weir_node_mark(node *n, weir_mark mark)
 void weir_feed_mark(const feed *f, weir_mark mark)
 {
     node *n = f->reader;
-    if (n->ending || mark.time < f->from.edge || mark.time >= f->until.edge)
+    if (n->ending || mark.time < f->marks_from || mark.time >= f->marks_until)
         return;
+    n->marked = MAX(n->marked, nextafter(mark.time, INFINITY));
     if (!n->takes_events)
         mark.sample = weir_sample_at(n->rate, mark.time);
     const version *v = node_reading(n);

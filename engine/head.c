@@ -65,6 +65,8 @@ static bool ask_source(node *n, size_t limit, runner *r)
 static bool produce(node *n, size_t limit, runner *r)
 {
     bool again = true;
+    if (caa_unlikely(n->received >= RELAXED_LOAD(n->last)))
+        n->delayed = (piece){ 0 };
     if (caa_unlikely(has_delayed(n)))
         again = release_delayed(n, limit, r);
     else if (caa_unlikely(n->current->failed))
@@ -109,7 +111,7 @@ static void skim(feed *f)
 {
     for (cursor *c = &f->cursor;;) {
         outlook view = look(f, f->reader->takes_events ? 0 : f->from.sample);
-        if (view.mark && view.mark->time >= f->from.edge) {
+        if (view.mark && view.mark->time >= f->marks_from) {
             c->holds_note = true;
             return;
         }
@@ -152,6 +154,10 @@ static bool goes_on(const node *n, unsigned i)
 
 static bool pull_events(node *n, feed *f, size_t limit, runner *r)
 {
+    if (f->cut_off) {
+        weir_node_end(n, BROKEN, r);
+        return true;
+    }
     outlook view = look(f, 0);
     if (view.mark) {
         weir_feed_mark(f, *view.mark);
@@ -189,14 +195,16 @@ static bool pull_signal(node *n, feed *const *feeds, size_t limit, runner *r)
     uint64_t count = limit, resume = n->received;
     for (unsigned i = 0; i < n->inputs; i++) {
         feed *f = feeds[i];
-        outlook view = look(f, n->received);
+        outlook view =
+            caa_unlikely(f->cut_off) ? (outlook){ .ending = BROKEN } : look(f, n->received);
         if (caa_unlikely(view.mark)) {
             if (!i)
                 weir_feed_mark(f, *view.mark);
             return true;
         }
-        if (caa_unlikely(view.ending) && !view.count && f->cursor.sample <= n->received) {
-            if (!goes_on(n, i)) {
+        if (caa_unlikely(view.ending) && !view.count &&
+            (f->cursor.sample <= n->received || f->cut_off)) {
+            if (f->cut_off || !goes_on(n, i)) {
                 weir_node_end(n, view.ending, r);
                 return true;
             }

@@ -87,16 +87,18 @@ static int64_t look_at(weir_engine *engine, node *n)
         engine->failures++;
         engine->may_have_finished = true;
     }
+    weir_monitor_node(engine, n);
     if (n->first_lost && (ended || now() >= n->quiet_until))
         announce_gap(engine, n);
     if (n->hidden && n->port && !n->port->held)
         remove_tap(engine, n);
-    weir_monitor_node(engine, n);
+
     if (atomic_exchange(&n->wants_slicer, false))
         weir_slicer_offer(engine, n);
     if (ended && !n->mourned) {
         n->mourned = engine->may_have_finished = true;
         engine->running--;
+        engine->retiring -= !n->latest->block;
         weir_pacer_set(engine, n, 0);
         pthread_cond_broadcast(&engine->changed);
     }
@@ -177,6 +179,8 @@ static int64_t keep(weir_engine *engine)
     node *n;
     weir_accept_inbox(engine);
     answer_callers(engine);
+    if (engine->abandoned)
+        weir_reclaim_abandoned(engine);
     weir_timeline_advance(engine, NULL);
     FOR_LINKED (n, &engine->chores, chore_link) {
         int64_t when = look_at(engine, n);
@@ -185,14 +189,14 @@ static int64_t keep(weir_engine *engine)
     if (engine->commons.stopping && engine->commons.started && !engine->stopped)
         stop_sources(engine);
 
-    int64_t landing = weir_land(engine), tick = weir_monitor(engine);
-    next = MIN(next, MIN(landing, tick));
+    int64_t landing = weir_land(engine), tick = weir_monitor(engine), trial = weir_tune(engine);
+    next = MIN(MIN(next, landing), MIN(tick, trial));
     bool again = weir_tidy(engine);
     again |= weir_slicers_clear(engine, false);
     weir_stages_bury(engine);
     weir_prioritise(engine);
-    if (again || !cds_list_empty(&engine->dead_stages))
-        next = MIN(next, now() + RETRY_INTERVAL);
+    if (again || engine->abandoned || !cds_list_empty(&engine->dead_stages))
+        next = MIN(next, now() + (engine->abandoned ? 20 : 1) * RETRY_INTERVAL);
 
     /* A call that has not been answered may bring a warning or a gap that belongs before the end.
      */

@@ -40,10 +40,10 @@ static void relieve(weir_engine *engine, node *n)
 
 void weir_monitor_node(weir_engine *engine, node *n)
 {
+    if (n->behind && !n->overloaded && !n->mourned)
+        announce_overload(engine, n);
     if (n->passed == UINT64_MAX)
         relieve(engine, n);
-    else if (n->behind && !n->overloaded)
-        announce_overload(engine, n);
     if (atomic_exchange(&n->lumbering, false) && !engine->options.manual &&
         n->stage->chosen_pool == &engine->commons.scheduler.pools[DEFAULT_POOL] &&
         weir_crew_hire_long(engine)) {
@@ -118,11 +118,11 @@ static void consult_policy(weir_engine *engine, double interval)
 {
     crew *c = &engine->crew;
     pool *pools = engine->commons.scheduler.pools;
-    size_t pool_count = c->pool_count - FIRST_USER_POOL + 1;
+    size_t pool_count = c->pools.count - FIRST_USER_POOL + 1;
     weir_pool_info pool_infos[MAX_POOLS];
     weir_worker_info worker_infos[WEIR_MAX_WORKERS];
     for (size_t i = 0; i < pool_count; i++) {
-        pool_rules *rules = &c->rules[pool_at(i)];
+        pool_rules *rules = &c->pools.rules[pool_at(i)];
         weir_pool_info *info = &pool_infos[i];
         *info = (weir_pool_info){ rules->name,  rules->min,
                                   rules->max,   weir_pool_size(c, pool_at(i)),
@@ -151,7 +151,7 @@ int64_t weir_monitor(weir_engine *engine)
 {
     crew *c = &engine->crew;
     bool steers =
-        c->policy && (c->pool_count > FIRST_USER_POOL || c->policy != weir_default_policy);
+        c->policy && (c->pools.count > FIRST_USER_POOL || c->policy != weir_default_policy);
     if (!engine->commons.started || (!steers && !engine->overloads))
         return NEVER;
     int64_t time = now();
@@ -160,8 +160,9 @@ int64_t weir_monitor(weir_engine *engine)
 
     /* Set before the count is read; a worker looks at it after adding to the count. */
     engine->commons.dozing = true;
+    atomic_thread_fence(memory_order_seq_cst);
     uint64_t batches = 0;
-    for (unsigned i = 0; i < c->pool_count; i++)
+    for (unsigned i = 0; i < c->pools.count; i++)
         batches += weir_pool_activity(c, i).finished;
     if (engine->overloads)
         relieve_those_caught_up(engine);

@@ -80,13 +80,15 @@ typedef struct {
     node *reader;
     outlet *outlet; /* NULL if direct */
     struct cds_list_head link;
-    moment from, until; /* the part of the source's signal that is for this reader */
-    bool urgent;        /* live, so its reader is woken at once and not when plenty has piled up */
-    bool excused;       /* the user asked for its losses */
-    size_t alarming;    /* a backlog that means that real time is being missed; or 0 */
-    bool moved;         /* since its writer was last told */
-    size_t references;  /* the control thread's */
-    bool cut_off;       /* likewise: lossless, but its writer no longer waits for it */
+    moment from, until;             /* the part of the source's signal that is for this reader */
+    double marks_from, marks_until; /* the times of the marks that are */
+    bool urgent;       /* live, so its reader is woken at once and not when plenty has piled up */
+    bool excused;      /* the user asked for its losses */
+    size_t alarming;   /* a backlog that means that real time is being missed; or 0 */
+    bool moved;        /* since its writer was last told */
+    size_t references; /* the control thread's */
+    _Atomic bool
+        cut_off; /* its reader is stuck and removed, so its writer no longer waits for it */
 } feed;
 
 typedef struct version {
@@ -98,6 +100,7 @@ typedef struct version {
     uint64_t warm_from; /* it runs, unheard, from this sample to the cut */
     uint64_t known;     /* history before this sample is withheld from it */
     bool failed, paced, in_place;
+    bool quiet; /* it changes nothing but the window, so nothing is flushed at its cut */
 
     size_t batch;     /* the most input items for one call */
     size_t preferred; /* the number that suits it best */
@@ -148,6 +151,7 @@ struct node {
     uint64_t done, received;
     uint64_t written; /* the next sample of the output */
     double progress;  /* if it takes events: the time before which none is still to come */
+    double marked;    /* the time of the latest mark that came */
     uint64_t owed;    /* silence that a sink is still to be given */
     window window;
 
@@ -202,6 +206,7 @@ struct node {
     const node
         *rewired; /* the one at or above it that the edit with this serial gives another input */
     uint64_t rewired_serial;
+    uint64_t changed_by;  /* the serial of the latest edit to be built with a change of it */
     uint64_t awaited;     /* stamped by weir_land() while an edit of it has not landed */
     uint64_t tidy_to;     /* `passed`, as the keeper saw it when it began to tidy */
     size_t history, room; /* of its window */

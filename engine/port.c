@@ -117,7 +117,9 @@ static void start_reading(weir_port *port)
 /* What is queued is lost, by the host's own choice. `n` may be NULL. */
 static void ignore(weir_port *port, node *n)
 {
-    port->ignored = true;
+    if (!atomic_exchange(&port->ignored, true))
+        while (port->delivering && !weir_on_data_path)
+            sched_yield();
     uint64_t queued = port->cursor.channel ? cursor_backlog(&port->cursor) : 0;
     if (n && queued)
         weir_node_lose(n, port->cursor.sample, queued, true);

@@ -85,7 +85,8 @@ static void conclude(weir_edit *edit, edit_state state)
 {
     weir_engine *engine = edit->engine;
     engine->regate |= edit->state == EDIT_WAITING;
-    engine->may_have_finished |= engine->running == 0 || engine->failures || engine->retiring;
+    engine->may_have_finished |= engine->running == 0 || engine->failures || engine->retiring ||
+                                 edit->after.count < edit->before.count;
     edit->state = state;
     if (!edit->number) {
         weir_edit_free(edit);

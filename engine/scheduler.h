@@ -81,6 +81,8 @@ typedef struct stage {
     struct cds_list_head link;
     pthread_t thread;
     bool has_thread, gathered;
+    bool abandoned; /* it was stuck when its blocks were removed, and they retire if it ever returns
+                     */
     pool *chosen_pool; /* by its stream */
     int own_priority, inherited;
     bool serves_live_source;

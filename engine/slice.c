@@ -144,7 +144,7 @@ slice_outcome weir_slices_step(node *head, runner *r)
     if (s->in_flight && atomic_load(&l->state) == LANE_DONE) {
         s->spoilt |= !is_clean(s, l) || (!head->inputs && in_sight(head) < s->slice);
         if (!s->spoilt && weir_run_limit(head, s->slice, s->slice) < s->slice)
-            return SLICES_AWAITED;
+            return SLICES_BLOCKED;
         if (!s->spoilt)
             take_back(s, l, r);
         advanced = true;

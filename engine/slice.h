@@ -47,6 +47,7 @@ struct slicer {
 typedef enum {
     SLICES_UNUSED, /* the head has to take the step itself */
     SLICES_AWAITED,
+    SLICES_BLOCKED, /* by an outlet that is full */
     SLICES_ADVANCED,
 } slice_outcome;
 

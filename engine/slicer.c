@@ -194,7 +194,7 @@ void weir_slicer_offer(weir_engine *engine, node *head)
             else
                 s->outdated = true;
         for (unsigned i = 0; i < s->lane_count && !s->outdated; i++)
-            s->lanes[i].stage->state = 0;
+            atomic_fetch_and(&s->lanes[i].stage->state, ~STAGE_WOKEN);
         head->slicer = s->outdated ? NULL : s;
     }
     weir_stages_unfence(&one);

@@ -5,6 +5,7 @@
 #include "engine/crew.h"
 #include "engine/files.h"
 #include "engine/node.h"
+#include "engine/tuner.h"
 #include "graph/operation.h"
 
 #include <weir/weir.h>
@@ -54,8 +55,9 @@ struct weir_engine {
     graph graph;
     file_ledger files;
     struct cds_list_head stages, dead_stages, sources, chores, slicers, attachments;
-    size_t running, retiring; /* nodes that have not ended; those that an edit has retired */
-    size_t failures;
+    size_t running,
+        retiring; /* nodes that have not ended; those of them that an edit has retired */
+    size_t abandoned, failures;
     bool may_have_finished, finished, stopped;
     int64_t finished_at;
 
@@ -72,6 +74,7 @@ struct weir_engine {
     hoard ending_memory;
 
     crew crew;
+    tuner tuner;
     bool reprioritise; /* feeds or priorities have changed */
     size_t overloads;  /* nodes that are behind */
     pthread_t keeper;
@@ -184,7 +187,9 @@ void weir_compare_begin(instance *compare, const node *live);
  * Checking may start threads, so that applying cannot fail. */
 const weir_block_type *weir_control_type(const char *target);
 bool weir_control_check(weir_engine *engine, const char *target, const weir_setting *settings,
-                        unsigned *new_pools, weir_error *error);
+                        pool_table *pools, weir_error *error);
+/* `pools` starts as a copy of the engine's, and is checked when the whole edit has changed it. */
+bool weir_pools_check(const pool_table *pools, weir_error *error);
 void weir_control_apply(weir_engine *engine, const char *target, const weir_setting *settings);
 /* Fills in the present values, which end at a NULL name. */
 void weir_control_read(const weir_engine *engine, const char *target,

@@ -72,6 +72,8 @@ static bool take_turn(worker *w, stage *st, runner *r, int64_t *time)
 /* For a thread that is no worker. */
 static void run_and_release(stage *st, runner *r)
 {
+    if (st->blocking)
+        RELAXED_STORE(st->clocked, now());
     bool more = weir_stage_run(st, r);
     book(&engine_of(st)->crew.others, st, r, 0);
     weir_stage_release(st, more, r);
@@ -157,7 +159,8 @@ static void wait_for_io(stage *st, uint32_t state)
         sleep_on(&st->state, state, NEVER);
         return;
     }
-    struct pollfd watched[] = { { st->doorbell, POLLIN }, { state ? -1 : st->descriptor, POLLIN } };
+    struct pollfd watched[] = { { st->doorbell, POLLIN },
+                                { state & STAGE_WOKEN ? -1 : st->descriptor, POLLIN } };
     eventfd_t rings;
     poll(watched, 2, -1);
     if (watched[0].revents)

@@ -77,6 +77,7 @@ static bool make_direct(node *n, rubbish *bin)
     if (n->ending || f->source->ending)
         return true;
     if (cursor_backlog(c) || c->holds_note || c->channel->unnoted ||
+        (n->takes_events && c->channel->progress < f->from.edge) ||
         ring_position(&c->notes) != ring_head(&c->channel->notes))
         return false;
     disconnect(f, bin);
@@ -89,7 +90,7 @@ static bool make_direct(node *n, rubbish *bin)
 }
 
 /* Gives whether the node needs nothing more. */
-static bool tidy_node(weir_engine *engine, node *n, rubbish *bin)
+static bool tidy_node(node *n, rubbish *bin)
 {
     const version *kept = first_kept(n);
     if (!need_stages(n, kept, NULL))
@@ -108,8 +109,6 @@ static bool tidy_node(weir_engine *engine, node *n, rubbish *bin)
         n->latest = NULL;
         n->linked = false;
         n->references--; /* the chore has another */
-        engine->retiring--;
-        engine->may_have_finished = true;
     }
     return true;
 }
@@ -155,7 +154,7 @@ bool weir_tidy(weir_engine *engine)
     bool again = false;
     fence_most(engine, &stages);
     FOR_LINKED_SAFELY (n, &engine->chores, chore_link) {
-        if (!tidy_node(engine, n, &bin))
+        if (!tidy_node(n, &bin))
             again = true;
         else if (!n->first_lost) /* else the keeper has a gap to announce when it is time */
             cds_list_move(&n->chore_link, &bin.nodes);

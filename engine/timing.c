@@ -2,15 +2,21 @@
  * while the stages concerned stand still. */
 #include "engine/edit.h"
 
+#include <float.h>
+
 #define NEAR 0.25 /* seconds of signal by which an untimed edit may be put off for a timed one */
 
 static double input_time(const node *n)
 {
+    if (n->stage->abandoned)
+        return 0;
     return n->takes_events ? n->progress : weir_time_of(n->rate, n->received);
 }
 
 static double output_time(const node *n)
 {
+    if (n->stage->abandoned)
+        return 0;
     if (!n->gives_events)
         return weir_time_of(n->out.rate, n->written);
     return n->takes_events ? n->progress : weir_time_of(n->rate, n->done);
@@ -135,6 +141,29 @@ static void position_fresh(const weir_edit *edit, change *c, uint64_t wanted, bo
         n->written = MIN(produced(&v->block->setup, cut), weir_sample_at(n->out.rate, v->cut.time));
 }
 
+/* A mark belongs to the first item at or after it, so those just before a cut are for what follows
+ * it. New nodes in the middle of a path pass on every mark, and leave the choice to its end. */
+static void divide_feeds(const weir_edit *edit, const change *c)
+{
+    const node *n = c->node;
+    const version *v = c->version;
+    uint64_t sample = c->former_rate.numerator ? weir_sample_at(c->former_rate, v->cut.time) : 0;
+    double marks =
+        sample ? weir_time_of(c->former_rate, sample - 1) * (1 + 1e-12) + DBL_MIN : v->cut.edge;
+    for (unsigned i = 0; i < n->inputs; i++) {
+        if (c->new_feed[i]) {
+            v->feeds[i]->from = v->cut;
+            v->feeds[i]->marks_from = !c->fresh || v->block->type->flags & WEIR_SINK ? marks : 0;
+        }
+        if (c->left[i]) {
+            c->left[i]->until = v->cut;
+            c->left[i]->marks_until = v->cut.edge;
+        }
+    }
+    if (c->last_feed && edit_is_timed(edit))
+        c->last_feed->marks_until = marks;
+}
+
 void weir_cut_place(const weir_edit *edit, change *c, double time, bool again)
 {
     node *n = c->node;
@@ -146,12 +175,7 @@ void weir_cut_place(const weir_edit *edit, change *c, double time, bool again)
     c->reached = v->block && !n->stage->blocking;
     if (!v->next)
         n->horizon = time;
-    for (unsigned i = 0; i < n->inputs; i++) {
-        if (c->new_feed[i])
-            v->feeds[i]->from = v->cut;
-        if (c->left[i])
-            c->left[i]->until = v->cut;
-    }
+    divide_feeds(edit, c);
 
     if (c->swaps && !n->takes_events) {
         const weir_setup *setup = &v->block->setup;
@@ -227,7 +251,7 @@ static bool check_time(const weir_edit *edit, const change *c, weir_error *error
     if (timed && !(c->since > 0) && c->address == address && has_passed(edit, c, time))
         return weir_error_set(error, WEIR_CONFLICT, "%.10g s has passed: %s is at %.10g s", time,
                               address, earliest);
-    if (time >= floor || c->node->ending)
+    if (time >= floor || c->node->passed == UINT64_MAX)
         return true;
     const weir_edit *other = armed_for(edit->engine, floor);
     if (other)

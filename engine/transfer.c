@@ -4,29 +4,37 @@
 #include <math.h>
 #include <sys/eventfd.h>
 
-void weir_port_pass(node *n, piece items, runner *r)
+static void deliver(node *n, piece items, runner *r)
 {
     weir_port *port = n->port;
-    if (port->is_input || !atomic_load(&port->ignored)) {
+    if (!atomic_load(&port->ignored)) {
         COUNT_UP(n->counters[COUNTER_READ], items.count);
         weir_node_emit(n, items, r);
         return;
     }
-    /* weir_port_close() clears the listener, then looks at this flag. */
-    atomic_store(&port->delivering, true);
-    weir_listener *listener = atomic_load(&port->listener);
-    if (listener)
-        listener(port->user, items.items, items.count, items.first);
-    atomic_store_explicit(&port->delivering, false, memory_order_release);
-
     n->written = items.first + items.count;
     channel_skip_to(&port->outlet.channel, n->written);
+    weir_listener *listener = atomic_load(&port->listener);
     if (!listener) {
         weir_node_lose(n, items.first, items.count, true);
         return;
     }
+    listener(port->user, items.items, items.count, items.first);
     COUNT_UP(n->counters[COUNTER_READ], items.count);
     COUNT_UP(n->counters[COUNTER_WRITTEN], items.count);
+}
+
+void weir_port_pass(node *n, piece items, runner *r)
+{
+    if (n->port->is_input) {
+        COUNT_UP(n->counters[COUNTER_READ], items.count);
+        weir_node_emit(n, items, r);
+        return;
+    }
+    /* The host changes `ignored` or the listener, then waits for this flag to clear. */
+    atomic_store(&n->port->delivering, true);
+    deliver(n, items, r);
+    atomic_store_explicit(&n->port->delivering, false, memory_order_release);
 }
 
 void weir_port_signal(weir_port *port)

@@ -123,7 +123,7 @@ static bool step(node *head, runner *r)
     uint64_t before = head->received;
     slice_outcome sliced = caa_unlikely(head->slicer) ? weir_slices_step(head, r) : SLICES_UNUSED;
     bool busy = sliced == SLICES_UNUSED ? step_alone(head, r) : sliced == SLICES_ADVANCED;
-    bool idle = !busy && sliced == SLICES_UNUSED;
+    bool idle = !busy && sliced != SLICES_AWAITED;
     r->batches += head->received != before;
     for (outlet *o = head->run_outlets; o; o = o->next_in_run)
         if (o->news)
@@ -151,9 +151,13 @@ static void meet_cuts(stage *st, runner *r)
 static bool pass(stage *st, runner *r)
 {
     bool busy = false;
-    for (node *head = st->heads; head; head = head->next_head)
+    for (node *head = st->heads; head; head = head->next_head) {
         for (bool again = true; again && step(head, r); again = head->inner)
             busy = true;
+        /* Whom this run has woken must not wait for the others. */
+        if (busy && head->next_head && r->role == WORKER && pool_urgency(r->pool) >= 0)
+            weir_pool_signal(r->pool);
+    }
     return busy;
 }
 

@@ -207,7 +207,7 @@ static void offer_engine(search *s)
     uint64_t batches = 0;
     double load = 0, time = 0;
     const entry *e;
-    for (unsigned i = 0; i < engine->crew.pool_count; i++)
+    for (unsigned i = 0; i < engine->crew.pools.count; i++)
         batches += weir_pool_activity(&engine->crew, i).finished;
     if (!s->exact || !strcmp(s->pattern, "engine.load"))
         FOR_LINKED (e, &engine->graph.entries, link)
@@ -241,8 +241,8 @@ static void offer_crew(search *s)
     const crew *c = &s->engine->crew;
     char owner[ADDRESS_SIZE];
     s->owner = owner;
-    for (unsigned i = 0; i < c->pool_count; i++) {
-        snprintf(owner, sizeof owner, "pool/%s", c->rules[i].name);
+    for (unsigned i = 0; i < c->pools.count; i++) {
+        snprintf(owner, sizeof owner, "pool/%s", c->pools.rules[i].name);
         weir_activity activity = weir_pool_activity(c, i);
         if (!is_open_pool(i) && !activity.finished)
             continue;

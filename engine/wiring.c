@@ -200,6 +200,14 @@ bool weir_wiring_allocate(assembly *a, weir_error *error)
     return true;
 }
 
+bool weir_wiring_moves_rings(const assembly *a)
+{
+    FOR_EACH (enlargement, more, a->outlets)
+        if (!more->is_new)
+            return true;
+    return false;
+}
+
 static void connect_wire(wire *w)
 {
     feed *f = w->feed;
@@ -260,7 +268,7 @@ outlet *weir_wiring_disconnect(feed *f)
     f->outlet = NULL;
     if (!o || !f->source)
         return NULL;
-    if (!f->cursor.copy)
+    if (!f->cursor.copy && !f->cut_off)
         weir_cursor_leave(&f->cursor);
     if (!cds_list_empty(&o->feeds))
         return NULL;

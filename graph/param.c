@@ -80,7 +80,8 @@ const weir_param *weir_param_named(const weir_block_type *type, const char *name
     char known[300] = "";
     for (size_t i = 0; (param = weir_param_at(type, i)); i++) {
         weir_nearest_offer(&nearest, param->name);
-        append(known, sizeof known, ", ", param->name);
+        if (!type || strcmp(param->name, "name") != 0 || type->abi)
+            append(known, sizeof known, ", ", param->name);
     }
     weir_error_set(error, WEIR_NOT_FOUND, "%s has no %s '%.64s'%s%s",
                    type ? type->name : "a stream", type ? "parameter" : "option", name,
