@@ -119,12 +119,13 @@ static bool spans_table(const weir_sheet *sheet, const weir_row *row)
     return row->count >= sheet->right;
 }
 
-/* Counts the row's cells over the table that are numbers, and that contain one of `marks`. */
+/* Counts the row's numbers that stand over cells of data, and hold one of `marks` if given. */
 static size_t numbers_in(const weir_sheet *sheet, const weir_row *row, const char *marks)
 {
     size_t numbers = 0;
     for (size_t column = sheet->left; column < MIN(sheet->right, row->count); column++)
-        numbers += kind_of(sheet, row->cells[column]) == NUMBER &&
+        numbers += *weir_row_cell(&sheet->rows[sheet->top], column) &&
+                   kind_of(sheet, row->cells[column]) == NUMBER &&
                    (!marks || strpbrk(row->cells[column], marks));
     return numbers;
 }

@@ -63,6 +63,8 @@ LAYOUTS = {
     "row numbers and times": "index,TimeMs,a,b\n" + "".join(
         f"{n},{row}\n" for n, row in enumerate(WHOLE.split())),
     "step below its name": "X,a,b,Start,Increment\nSequence,V,V,0,2e-3\n" + COUNTED,
+    "step between columns": "X,a,b,Increment,note\nSequence,V,V,2e-3,x\n" + COUNTED.replace(
+        "\n", ",,x\n"),
     "step beside its name": "Sample Interval (ms),2\nn,a,b\n" + COUNTED,
     "rate with its unit": "% Sampling rate: 0.5 kHz\na,b\n" + BARE,
     "rate with its unit beside": "Sample Rate,0.5,kSa/s\na,b\n" + BARE,
