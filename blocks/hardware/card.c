@@ -46,9 +46,9 @@ static int attach(weir_card *card)
 
 static bool cannot(const weir_card *card, int code, weir_error *error)
 {
+    const char *reason = code == -ENOENT ? "ALSA has no such device" : snd_strerror(code);
     return weir_error_set(error, WEIR_SYSTEM, "cannot %s the card \"%.200s\": %s",
-                          card->capture ? "record from" : "play on", card->name,
-                          snd_strerror(code));
+                          card->capture ? "record from" : "play on", card->name, reason);
 }
 
 #define LACKS(what, ...)                                                                  \

@@ -65,12 +65,11 @@ static const weir_param params[] = {
 
 static bool port_is_free(const udp_in *udp, weir_setup *setup)
 {
-    if (weir_claim_is_shared(&udp->claim))
-        return true;
     const weir_link *link = &udp->link;
+    bool ours = weir_claim_is_shared(&udp->claim);
     int probe = socket(link->place.any.sa_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
     bool bindable = (probe >= 0 && bind(probe, &link->place.any, link->place_size) == 0) ||
-                    weir_refuse(setup, CANNOT_LISTEN, link->name);
+                    (errno == EADDRINUSE && ours) || weir_refuse(setup, CANNOT_LISTEN, link->name);
     if (probe >= 0)
         close(probe);
     return bindable;

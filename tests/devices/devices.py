@@ -96,3 +96,18 @@ def refusal(weir, script):
     assert kept.read_bytes() == KEPT
     assert len(message.splitlines()) == 1 and "script.lua:2" in message, message
     return message
+
+
+def handled_signals(weir, source):
+    """The kernel's mask of the signals that have handlers, once the source has given an item."""
+    process = weir.start(source + ":discard{}")
+    await_count(weir, "s/discard.read", 1)
+    status = pathlib.Path(f"/proc/{process.pid}/status").read_text()
+    console(weir, "stop")
+    weir.finish(process, status=None)
+    return next(line for line in status.splitlines() if line.startswith("SigCgt"))
+
+
+def assert_no_new_handlers(weir, source):
+    plain = 'stream("s"):siggen{ pace = true }'
+    assert handled_signals(weir, source) == handled_signals(weir, plain)

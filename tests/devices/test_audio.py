@@ -6,7 +6,7 @@ import time
 import numpy as np
 import pytest
 
-from devices import await_count, console, driver, frozen, refusal
+from devices import assert_no_new_handlers, await_count, console, driver, frozen, refusal
 from support import noise
 
 COUNTING = 'card = "counting", type = "i32"'
@@ -51,6 +51,10 @@ def test_playback_converts_to_the_type_of_the_card(weir):
     weir.run(weir.source(values, RATE) + ':audio_out{ card = "speaker", type = "i16" }')
     assert np.fromfile(weir.directory / "speaker.raw", np.int16).tolist() == \
         [0, 16384, -32768, 32767]
+
+
+def test_a_card_installs_no_signal_handler(weir):
+    assert_no_new_handlers(weir, f'stream("s"):audio_in{{ {COUNTING} }}')
 
 
 def test_a_check_leaves_the_card_alone(weir):
@@ -101,8 +105,9 @@ def test_a_card_that_runs_dry_says_so_and_plays_everything(weir):
 
 
 @pytest.mark.parametrize("chain, change", [
-    (f"audio_in{{ {COUNTING}, rate = 8000 }}:discard{{}}", 'set("s/audio_in.rate", 16000)'),
-    (f"siggen{{ rate = 8000 }}:audio_out{{ {COUNTING} }}",
+    (f"audio_in{{ {COUNTING}, rate = 8000, buffer = 5 }}:discard{{}}",
+     'set("s/audio_in.rate", 16000)'),
+    (f"siggen{{ rate = 8000, pace = true }}:audio_out{{ {COUNTING} }}",
      f'set("s/siggen.rate", 16000) replace("s/audio_out", "audio_out", {{ {COUNTING} }})'),
 ], ids=["in", "out"])
 def test_a_new_rate_waits_for_the_old_block_to_close_the_card(weir, chain, change):

@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 
-from devices import await_count, console, driver, refusal
+from devices import assert_no_new_handlers, await_count, console, driver, refusal
 
 RATE = 2.4e6
 COUNT = 240000
@@ -57,7 +57,7 @@ def test_an_overflow_becomes_a_gap_of_the_length_that_timestamps_give(weir, repo
     expected = np.arange(COUNT) + 100j
     expected[50001:50001 + 12345] = 0
     assert np.array_equal(values, expected)
-    assert "12,345" in weir.last.stderr or "12345" in weir.last.stderr
+    assert "12,345" in weir.last.stderr
 
 
 def test_without_timestamps_a_gap_is_estimated_and_called_so(weir):
@@ -104,6 +104,10 @@ def test_an_unplugged_radio_is_an_error_and_its_recording_is_whole(weir):
     values = record(weir, "unplug_at=5000", status=1)
     assert np.array_equal(values.real, np.arange(5000))
     assert "cannot read the radio" in weir.last.stderr and log(weir)[-1] == "close"
+
+
+def test_a_radio_installs_no_signal_handler(weir):
+    assert_no_new_handlers(weir, radio())
 
 
 def test_a_check_does_not_open_the_radio(weir):

@@ -19,7 +19,8 @@ def payload(number, items=ITEMS):
 
 
 def packet(number, counter=None):
-    return (number if counter is None else counter).to_bytes(8, "little") + payload(number).tobytes()
+    header = (number if counter is None else counter).to_bytes(8, "little")
+    return header + payload(number).tobytes()
 
 
 def with_gaps(count, missing=()):
@@ -87,8 +88,8 @@ def test_it_listens_only_on_loopback_by_default(weir):
 ])
 def test_lost_packets_become_gaps_of_their_length_across_a_wrap(weir, width, endian, unit, step):
     missing = {3, *range(18, 23), *range(250, 290), 598}
-    receiver = Receiver(weir, f"""header = 16, counter = {{ offset = 5, bytes = {width},
-                                                            endian = "{endian}", unit = "{unit}" }}""")
+    receiver = Receiver(weir, f"""header = 16,
+        counter = {{ offset = 5, bytes = {width}, endian = "{endian}", unit = "{unit}" }}""")
 
     def header(number):
         counter = (number - 20) * step % 256 ** width
@@ -180,7 +181,8 @@ def test_the_port_can_be_changed_but_not_to_one_in_use(weir):
 
 def test_a_change_of_format_gets_the_port_from_the_old_block(weir):
     port = free_port()
-    process = weir.start(f'stream("s"):udp_in{{ name = "in", port = {port}, rate = 10 }}:discard{{}}')
+    process = weir.start(f"""stream("s"):udp_in{{ name = "in", port = {port}, rate = 10 }}
+                               :discard{{}}""")
     await_listening(process, port)
     inode = socket_row(process.pid, port)[9]
     console(weir, "set", "s/in.rate", 20)
