@@ -64,7 +64,8 @@ def main() -> int:
             print(f"{name:10}not measured: {reason}")
             status = 1
             continue
-        predicted, measured = map(statistics.median, zip(*rounds))
+        predicted = statistics.median(pair[0] for pair in rounds)
+        measured = statistics.median(pair[1] for pair in rounds)
         error = predicted / measured - 1
         print(f"{name:10}{predicted:10.2%}{measured:10.2%}{error:+8.0%}",
               "ok" if abs(error) <= TOLERANCE else "MISSED", flush=True)

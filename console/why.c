@@ -222,8 +222,9 @@ static void tell_cause(verdict *v, const weir_block_survey *heaviest)
     v->culprit = heaviest;
     tell(v, "It needs %s; its heaviest block, %s, needs %s.", cores(load).text, address,
          cores(heaviest->load).text);
-    if (heaviest->load > saturated && !has_flag(heaviest, WEIR_PURE))
-        tell(v, "That block keeps state, so it runs on one core at a time. Make it cheaper, or "
+    /* A block without the flag can still be pure with some settings, and then gets more cores. */
+    if (heaviest->load > saturated && !has_flag(heaviest, WEIR_PURE) && heaviest->use < 1.1)
+        tell(v, "That block runs on one core at a time. Make it cheaper, or "
                 "lower the rate before it.");
     else if (pool_is_saturated(survey) || load > fmax(pool_workers(survey), 1))
         tell_shortage(v, address);

@@ -157,6 +157,8 @@ static void install(weir_relay *relay, bool wanted)
     if (wanted != relay->installed)
         weir_set_policy(relay->runtime->engine, wanted ? exchange : weir_default_policy, relay);
     relay->installed = wanted;
+    if (!wanted)
+        relay->has_moves = false;
 }
 
 void weir_relay_update(weir_relay *relay)

@@ -24,7 +24,7 @@ typedef struct {
     char *text;   /* the tables */
     int scrolled; /* lines */
     bool asking, stalled;
-    double asked;
+    double asked, answered;
     weir_error error;
 } monitor;
 
@@ -40,6 +40,7 @@ static bool receive(monitor *self, double timeout)
     json_t *before = self->status;
     self->status = or_exit(json_loads(reply.json, 0, NULL));
     self->asking = false;
+    self->answered = monotonic_seconds();
     free(self->text);
     size_t size;
     FILE *out = or_exit(open_memstream(&self->text, &size));
@@ -113,19 +114,26 @@ static int lines_for(int key)
     }
 }
 
+/* An engine with very many blocks is slow to answer, and is left in peace for most of the time. */
+static double until_due(const monitor *self, double interval)
+{
+    double effort = self->answered - self->asked;
+    return self->asked + fmax(interval, 4 * effort) - monotonic_seconds();
+}
+
 /* True if the user ended it. Ctrl-C is a key, so that there is one way out. */
 static bool interact(monitor *self, double interval)
 {
     for (int key = ERR; key != 'q' && key != 'C' - '@'; key = getch()) {
         double waited = monotonic_seconds() - self->asked;
         bool was_asking = self->asking;
-        if ((!self->asking && waited >= interval && !ask(self)) ||
+        if ((!self->asking && until_due(self, interval) <= 0 && !ask(self)) ||
             (self->asking && !receive(self, KEY_WAIT * 1e-3)))
             return false;
         self->stalled = was_asking && self->asking && waited > 2;
         self->scrolled += lines_for(key);
         draw(self);
-        double left = self->asked + interval - monotonic_seconds();
+        double left = until_due(self, interval);
         timeout(self->asking ? 0 : (int)ceil(1e3 * fmin(fmax(left, 0), 3600)));
     }
     return true;
@@ -161,10 +169,10 @@ static int show_status_of_engine(const command_line *line)
         say("unexpected '%s'; an engine is chosen with --socket", line->words[0]);
         return STATUS_USAGE;
     }
-    monitor self = { .asked = -INFINITY };
+    monitor self = { 0 };
     bool once = line->once || !isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO);
-    bool done = (self.client = weir_client_open(line->socket, &self.error)) &&
-                (once ? ask(&self) && receive(&self, INFINITY) : fill_screen(&self, line->every));
+    bool done = (self.client = weir_client_open(line->socket, &self.error)) && ask(&self) &&
+                (once ? receive(&self, INFINITY) : fill_screen(&self, line->every));
     if (!done)
         complain(&self.error);
     else if (once)

@@ -8,7 +8,8 @@ from support import instruction_sets, noise
 
 # It reads a file and writes two, one of which exists.
 FILES = """
-local input = stream("s"):raw_in{ path = "in", type = "ci16", channels = 3, rate = 1e4, pace = true }
+local input = stream("s")
+  :raw_in{ path = "in", type = "ci16", channels = 3, rate = 1e4, pace = true }
 input:raw_out{ path = "kept", overwrite = true }
 stream("t", { from = input, pool = pool("p", { min = 1 }), buffer = 60 })
   :fir{ lowpass = 1e3, length = 31 }:magnitude{}:burn{ cost = 1e-6 }:csv_out{ path = "new" }
@@ -37,7 +38,8 @@ def fit(weir, script, *arguments, status=0):
 
 def test_fit_runs_every_stream_and_touches_no_file(weir, files):
     found = fit(weir, FILES, "--workers", 2)
-    assert (found["fits"], found["workers"], list(found["streams"])) == (True, 2, ["s", "t", "port"])
+    assert found["fits"] and found["workers"] == 2
+    assert list(found["streams"]) == ["s", "t", "port"]
     assert all(stream["live"] and stream["complete"] for stream in found["streams"].values())
     assert found["streams"]["s"]["load"] == 0  # its stand-in is not the graph's cost
     assert found["load"] == pytest.approx(sum(s["load"] for s in found["streams"].values()))
@@ -94,9 +96,20 @@ for _, name in ipairs{ "a", "b" } do
 end
 """
 
+# Keeps the run going until well after those two have ended.
+CLOCK = """
+stream("clock"):siggen{ pace = true }:discard{}
+local ended
+every(0.01, function()
+  if get("a/discard.read") + get("b/discard.read") < 1e6 then return end
+  ended = ended or get("clock.time")
+  if get("clock.time") > ended + 0.3 then stop() end
+end)
+"""
+
 
 def test_the_trace_holds_every_batch_once(weir):
-    result = weir.run(TWO, "--trace", "trace.json", "--workers", 2)
+    result = weir.run(TWO + CLOCK, "--trace", "trace.json", "--workers", 2)
     assert "edit" not in result.stderr
     turns = [e for e in json.loads((weir.directory / "trace.json").read_text()) if e["ph"] == "X"]
     batches, ends = collections.Counter(), collections.defaultdict(float)
@@ -104,7 +117,8 @@ def test_the_trace_holds_every_batch_once(weir):
         batches[turn["name"]] += turn["args"]["batches"]
         assert turn["ts"] >= ends[turn["tid"]] - 0.002  # a worker does one thing at a time
         ends[turn["tid"]] = turn["ts"] + turn["dur"]
-    assert batches == {name: result.report[f"{name}.batches"] for name in "ab"}
+    for name in "ab":
+        assert batches[name] == result.report[f"{name}.batches"] > 0
     assert set(ends) <= {1, 2}
 
 

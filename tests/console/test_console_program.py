@@ -5,7 +5,7 @@ import re
 
 
 def test_json_replies_have_the_documented_shape(engine):
-    assert engine.json("get", "other/fir.l[eo]*") == [
+    assert engine.json("get", "other/fir.l[eo][nw]*") == [
         {"other/fir.lowpass": 100, "other/fir.length": 11}]
     (receipt,) = engine.json("set", "s/g.factor", "-4e-1")
     assert receipt.keys() == {"edit", "changes"}
