@@ -132,6 +132,12 @@ static void link_change(weir_edit *edit, change *c)
         engine->finished &= n->hidden;
         engine->stopped = false;
     }
+    node *old = c->predecessor;
+    if (old && old->stage->blocking && n->stage->blocking && !old->mourned &&
+        !old->stage->abandoned) {
+        n->stage->state |= STAGE_EARLY;
+        (old->heir = n->stage)->references++;
+    }
     if (c->fresh && v->block->type->flags & WEIR_SOURCE) {
         cds_list_add_tail(&n->source_link, &engine->sources);
         engine->regate = true;

@@ -232,6 +232,7 @@ static bool build_block(assembly *a, entry *e, weir_error *error)
     if (!continues || !weir_node_suits(n, e->instance)) {
         if ((n && !retire(a, n, true, error)) || !(c = add_node(a, e, continues ? n : NULL, error)))
             return false;
+        c->predecessor = n;
         n = c->node;
     } else if (needs_version(a, e, n) && !(c = add_change(a, n, e->instance, false, error))) {
         return false;

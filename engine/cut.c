@@ -48,9 +48,6 @@ static void announce_passing(node *n, uint64_t serial)
 
 void weir_node_end(node *n, ending how, runner *r)
 {
-    /* An end that comes at a new node's cut still finds it started. */
-    if (!n->ending && !n->current && n->upcoming->block && node_is_due(n))
-        weir_node_enter_versions(n, r);
     if (n->ending)
         return;
     if (n->current) {
@@ -115,6 +112,8 @@ static void enter(node *n, version *v, runner *r)
     }
     if (!old && n->inputs)
         catch_up(n, r);
+    if (!old && !n->gives_events)
+        weir_node_begin(n, r);
 }
 
 void weir_node_enter_versions(node *n, runner *r)

@@ -30,10 +30,11 @@ typedef struct {
     const version *before; /* until the edit is armed; NULL if the node is new */
     const char *address;   /* of the block whose time it takes */
     weir_rate former_rate; /* of the node whose place a new one takes, or else its own */
+    node *predecessor;     /* whose place a new node takes */
     feed *last_feed;       /* of a sink that retires for a new one */
     window window;         /* a larger one, or after arming the old one */
     bool fresh, swaps, rewires, reported, reached;
-    bool provisional; /* its cut was put off for warming, and may yet be hurried */
+    bool provisional; /* its cut lies ahead, so if it is new it must not start yet */
     bool new_feed[WEIR_MAX_INPUTS];
     feed *left[WEIR_MAX_INPUTS]; /* for the new ones */
     double since;

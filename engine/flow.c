@@ -27,6 +27,11 @@ static void hand_on(node *n, piece out, runner *r)
     }
 }
 
+void weir_node_begin(node *n, runner *r)
+{
+    hand_on(n, (piece){ .first = n->written }, r);
+}
+
 static void drop_front(piece *p, uint64_t count, size_t item_size)
 {
     if (p->items)

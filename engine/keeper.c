@@ -98,6 +98,8 @@ static int64_t look_at(weir_engine *engine, node *n)
     if (ended && !n->mourned) {
         n->mourned = engine->may_have_finished = true;
         engine->running--;
+        if (n->heir)
+            weir_stage_admit(n->heir);
         engine->retiring -= !n->latest->block;
         weir_pacer_set(engine, n, 0);
         pthread_cond_broadcast(&engine->changed);
@@ -140,8 +142,21 @@ static bool has_finished(weir_engine *engine)
     return true;
 }
 
+/* A node ends within a turn, which is counted only afterwards. */
+static void await_last_turns(weir_engine *engine)
+{
+    stage *st;
+    FOR_LINKED (st, &engine->stages, link) {
+        array one = { (void *[]){ st }, 1 };
+        if (st->state & STAGE_RUNNING && !st->abandoned &&
+            !weir_stages_fence(&one, now() + 10 * RETRY_INTERVAL))
+            weir_stages_unfence(&one);
+    }
+}
+
 static void finish(weir_engine *engine)
 {
+    await_last_turns(engine);
     while (!cds_list_empty(&engine->waiting)) {
         weir_edit *edit = cds_list_entry(engine->waiting.next, weir_edit, link);
         weir_error why;

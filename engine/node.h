@@ -214,6 +214,7 @@ struct node {
     struct timebase *timebase;
     struct tally *tally;
     struct cds_list_head tally_link, source_link, pacer_link, chore_link;
+    stage *heir;            /* that waits for it to let go of a device */
     version *farewell;      /* the one that retires it, while its stage is abandoned */
     outlet *proposed;       /* by an edit in the making */
     double lag;             /* seconds that the path from the source can hold back, at most */
@@ -238,6 +239,9 @@ void weir_node_mark(node *n, weir_mark mark);
 void weir_node_progress(node *n, double time, runner *r);
 /* Hands output on to the outlets and the direct readers. */
 void weir_node_emit(node *n, piece out, runner *r);
+/* Tells the readers of a new node where its output begins, so that new ones among them begin too.
+ */
+void weir_node_begin(node *n, runner *r);
 /* Processes what waits in the window for a whole chunk. */
 void weir_node_flush(node *n, runner *r);
 

@@ -241,6 +241,7 @@ void weir_node_drop(weir_engine *engine, node *n)
     weir_timebase_drop(n->timebase);
     weir_stage_drop(engine, n->stage);
     weir_stage_drop(engine, n->home);
+    weir_stage_drop(engine, n->heir);
     free(n->window.memory);
     free(n);
 }

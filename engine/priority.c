@@ -59,7 +59,7 @@ void weir_prioritise(weir_engine *engine)
     int64_t budget = 0;
     bool budgets_differ = false;
     FOR_LINKED (st, &engine->stages, link) {
-        st->inherited = st->own_priority;
+        st->inherited = st->effective = st->own_priority;
         if (st->leader != st || cds_list_empty(&st->nodes))
             continue;
         highest = MAX(highest, st->own_priority);
@@ -73,8 +73,10 @@ void weir_prioritise(weir_engine *engine)
             raised |= st->leader == st && inherit(st);
     }
     FOR_LINKED (st, &engine->stages, link)
-        if (st->leader == st)
+        if (st->leader == st) {
             set_priority(st, st->inherited);
+            st->home->effective = MAX(st->home->effective, st->inherited);
+        }
     engine->commons.scheduler.top_priority = highest;
     engine->commons.scheduler.budgets_differ = budgets_differ;
 }

@@ -44,7 +44,7 @@ enum {
     STAGE_WOKEN = 1 << 0, /* there may be work that its owner has not seen */
     STAGE_RUNNING = 1 << 1,
     STAGE_FENCED = 1 << 2,
-    STAGE_EARLY = 1 << 3, /* the engine has not started */
+    STAGE_EARLY = 1 << 3, /* the engine has not started, or the block before it has not ended */
     STAGE_GONE = 1 << 4,
 };
 
@@ -90,7 +90,8 @@ typedef struct stage {
     /* Of the stream that this is the home of. */
     struct stage *home; /* itself, if it is one */
     char name[WEIR_MAX_NAME + 1];
-    double start; /* when that is in the past */
+    int effective; /* the highest priority of its stages */
+    double start;  /* when that is in the past */
     uint64_t retired_batches, stream_batches;
     _Atomic uint64_t dropped;
     struct histogram *delays;

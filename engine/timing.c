@@ -275,8 +275,11 @@ bool weir_cuts_check(const weir_edit *edit, weir_error *error)
 void weir_cuts_choose(const weir_edit *edit)
 {
     if (edit_is_timed(edit)) {
-        FOR_EACH (change, c, edit->changes)
+        FOR_EACH (change, c, edit->changes) {
             c->time = weir_edit_time_of(edit, c->address);
+            c->provisional =
+                c->node->inputs && !(c->node->port && c->node->port->is_input) && !(c->since > 0);
+        }
         return;
     }
     choose_times(edit, false);

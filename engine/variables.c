@@ -13,7 +13,7 @@ typedef struct {
     weir_engine *engine;
     const graph *graph;
     const char *pattern;
-    bool exact;
+    bool exact, suggesting;
     const char *owner;
     hoard memory;
     array found;
@@ -22,13 +22,15 @@ typedef struct {
 
 static void offer(search *s, const char *name, weir_variable variable)
 {
-    char full[2 * ADDRESS_SIZE];
-    snprintf(full, sizeof full, "%s.%s", s->owner, name);
-    if (s->exact ? strcmp(s->pattern, full) : fnmatch(s->pattern, full, 0)) {
-        if (s->exact && s->nearest.wrong)
-            weir_nearest_offer(&s->nearest, name);
+    if (s->suggesting)
+        weir_nearest_offer(&s->nearest, name);
+    if (s->exact && (!s->nearest.wrong || strcmp(name, s->nearest.wrong) != 0))
         return;
-    }
+    char full[2 * ADDRESS_SIZE], *end = stpcpy(stpcpy(full, s->owner), ".");
+    *stpncpy(end, name, WEIR_MAX_NAME) = 0;
+    if (s->exact ? strcmp(s->pattern, full)
+                 : strcmp(s->pattern, "*") != 0 && fnmatch(s->pattern, full, 0))
+        return;
     variable.name = weir_hoard_text(&s->memory, full);
     variable.value = weir_hoard_value(&s->memory, variable.value);
     variable.unit = weir_hoard_text(&s->memory, variable.unit);
@@ -178,7 +180,7 @@ static void offer_stream(search *s, const entry *e)
     offer_params(s, NULL, e->spec->settings);
     offer_count(s, "dropped", home ? home->dropped : 0, "items lost in this stream");
     offer_count(s, "batches", home ? home->stream_batches : 0, "batches run");
-    offer_count(s, "effective_priority", home ? (uint64_t)home->inherited : 0,
+    offer_count(s, "effective_priority", home ? (uint64_t)home->effective : 0,
                 "its own, or that of a stream which waits for it");
     offer_delays(s, home ? home->delays : NULL);
     offer_reading(s, "load", weir_number(load), "cores", "what it needs to keep up at its rate");
@@ -329,6 +331,10 @@ static bool look_up(search *s, weir_error *error)
     if (!s->nearest.wrong)
         return weir_error_set(error, WEIR_NOT_FOUND, "'%s' is not a variable; try '%s.*'", owner,
                               owner);
+    if (!s->suggesting) {
+        s->suggesting = true;
+        return look_up(s, error);
+    }
     weir_error_set(error, WEIR_NOT_FOUND, "%s has no variable '%.64s'", owner, s->nearest.wrong);
     return weir_error_suggest(error, s->nearest.best);
 }

@@ -39,6 +39,7 @@ static bool prepare(void *self, weir_setup *setup)
     m->kernels = KERNELS(across, setup->isa);
     m->bins = in->bins;
     setup->out.channels = (uint32_t)outputs;
+    setup->out.names = NULL;
     setup->scratch = tile_size(columns * parts) + tile_size(outputs * parts);
     return true;
 }
