@@ -18,8 +18,8 @@
     }
 
 /* Waits for a condition. */
-#define UNTIL(condition) \
-    for (double since_ = rig_clock(); !(condition); rig_pause(since_, #condition))
+#define UNTIL(...) \
+    for (double since_ = rig_clock(); !(__VA_ARGS__); rig_pause(since_, #__VA_ARGS__))
 double rig_clock(void);
 void rig_pause(double since, const char *condition);
 
