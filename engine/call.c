@@ -121,7 +121,7 @@ static inline void finish(call *c, void *own, uint64_t first, size_t count, bool
         out = memcpy(own, out, count * n->out_size);
     if (out == top)
         r->top += aligned(count * n->out_size) + WEIR_OVERREAD;
-    weir_node_emit(n, (piece){ out, first, count, writable || out == own }, r);
+    weir_node_emit(n, out, first, count, writable || out == own, r);
     r->top = top;
 }
 
@@ -170,7 +170,9 @@ void weir_call_process(node *n, const void *const *in, size_t count, bool writab
     weir_mark marks[MOST_MARKS];
     begin(&c, n, v, first, count, marks, r);
     weir_batch *b = &c.batch;
-    memcpy(b->in, in, sizeof b->in);
+    b->in[0] = in[0];
+    for (unsigned i = 1; i < n->inputs; i++)
+        b->in[i] = in[i];
 
     if (caa_unlikely(n->delays))
         weir_delay_note(n->delays, n->arrivals,

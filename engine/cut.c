@@ -112,8 +112,9 @@ static void enter(node *n, version *v, runner *r)
     }
     if (!old && n->inputs)
         catch_up(n, r);
+    /* New nodes that wait just short of this cut begin with it. */
     if (!old && !n->gives_events)
-        weir_node_begin(n, r);
+        weir_node_reach(n, n->written, r);
 }
 
 void weir_node_enter_versions(node *n, runner *r)

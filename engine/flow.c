@@ -3,33 +3,33 @@
 
 #include <float.h>
 
-static void write_outlet(node *n, outlet *o, piece out)
+static void write_outlet(node *n, outlet *o, const void *items, uint64_t first, uint64_t count)
 {
     channel *c = &o->channel;
     o->news = true;
     if (!n->gives_events)
-        channel_skip_to(c, out.items ? out.first : out.first + out.count);
-    if (out.items && !weir_channel_write(c, out.items, out.count))
-        weir_node_lose(n, out.first, out.count, false);
+        channel_skip_to(c, items ? first : first + count);
+    if (items && !weir_channel_write(c, items, count))
+        weir_node_lose(n, first, count, false);
 }
 
-static void hand_on(node *n, piece out, runner *r)
+static inline void hand_on(node *n, const void *items, uint64_t first, uint64_t count,
+                           bool writable, runner *r)
 {
     outlet *o;
     feed *f;
-    n->written = out.first + out.count;
+    n->written = first + count;
     FOR_LINKED (o, &n->outlets, link)
-        write_outlet(n, o, out);
-    FOR_LINKED (f, &n->readers, link) {
-        piece in = out;
-        in.writable &= f->link.next == &n->readers;
-        weir_node_take(f->reader, &in, r);
-    }
+        write_outlet(n, o, items, first, count);
+    FOR_LINKED (f, &n->readers, link)
+        weir_node_take(f->reader,
+                       &(piece){ items, first, count, writable && f->link.next == &n->readers }, r);
 }
 
-void weir_node_begin(node *n, runner *r)
+void weir_node_reach(node *n, uint64_t sample, runner *r)
 {
-    hand_on(n, (piece){ .first = n->written }, r);
+    if (sample >= n->written)
+        hand_on(n, NULL, n->written, sample - n->written, false, r);
 }
 
 static void drop_front(piece *p, uint64_t count, size_t item_size)
@@ -40,18 +40,20 @@ static void drop_front(piece *p, uint64_t count, size_t item_size)
     p->count -= count;
 }
 
-void weir_node_emit(node *n, piece out, runner *r)
+void weir_node_emit(node *n, const void *items, uint64_t first, size_t count, bool writable,
+                    runner *r)
 {
-    if (caa_unlikely(out.first != n->written)) {
-        if (out.first > n->written)
-            hand_on(n, (piece){ NULL, n->written, out.first - n->written }, r);
-        drop_front(&out, MIN(n->written - out.first, out.count), n->out_size);
+    if (caa_unlikely(first != n->written)) {
+        weir_node_reach(n, first, r);
+        size_t early = MIN(n->written - first, count);
+        items = (const char *)items + early * n->out_size;
+        first += early;
+        count -= early;
     }
-    if (!out.count)
+    if (!count)
         return;
-    if (out.items)
-        COUNT_UP(n->counters[COUNTER_WRITTEN], out.count);
-    hand_on(n, out, r);
+    COUNT_UP(n->counters[COUNTER_WRITTEN], count);
+    hand_on(n, items, first, count, writable, r);
 }
 
 /* Processes the window's waiting items, in whole chunks unless it must take `all`. */
@@ -124,7 +126,7 @@ static void take_gap(node *n, uint64_t count, runner *r)
         return;
     COUNT_UP(n->counters[COUNTER_MISSING], count);
     if (has_signal)
-        weir_node_emit(n, (piece){ .first = produced(geometry, end) }, r);
+        weir_node_reach(n, produced(geometry, end), r);
     else if (v->block->type->flags & WEIR_FILLS_GAPS && !n->takes_events)
         n->owed += count;
 }
@@ -191,9 +193,21 @@ static void take_signal(node *n, piece *in, runner *r)
         tell_progress(n, weir_time_of(n->rate, n->done), r);
 }
 
+/* The usual case: the piece can go to the block as it is. */
+static inline bool is_plain(const node *n, const piece *in)
+{
+    return !n->upcoming && n->current && n->is_simple && !n->window.memory && in->items &&
+           in->first == n->received && in->count <= n->current->batch;
+}
+
 void weir_node_take(node *n, piece *in, runner *r)
 {
-    if (caa_unlikely(n->takes_events))
+    if (is_plain(n, in)) {
+        RELAXED_STORE(n->position, n->received += in->count);
+        weir_call_process(n, &in->items, in->count, in->writable, r);
+        return;
+    }
+    if (n->takes_events)
         take_events(n, in, r);
     else
         take_signal(n, in, r);
@@ -219,7 +233,7 @@ void weir_feed_mark(const feed *f, weir_mark mark)
         return;
     n->marked = MAX(n->marked, nextafter(mark.time, INFINITY));
     if (!n->takes_events)
-        mark.sample = weir_sample_at(n->rate, mark.time);
+        mark.sample = MAX(weir_sample_at(n->rate, mark.time), f->from.sample);
     const version *v = node_reading(n);
     while (v->next && v->next->block && v->next->cut.edge <= mark.time)
         v = v->next;

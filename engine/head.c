@@ -37,12 +37,14 @@ static bool release_delayed(node *n, size_t limit, runner *r)
     uint64_t gap = excess(n->delayed.first, n->received);
     uint64_t count = MIN(weir_source_allowance(n),
                          gap ? gap : MIN(limit, n->delayed.first + n->delayed.count - n->received));
-    piece out = { .first = n->received, .count = count };
-    if (!gap)
-        out.items = (const char *)n->delayed.items + (n->received - n->delayed.first) * n->out_size;
-    n->received = n->done = n->received + count;
+    uint64_t first = n->received;
+    n->received = n->done = first + count;
     RELAXED_STORE(n->position, n->received);
-    weir_node_emit(n, out, r);
+    if (gap)
+        weir_node_reach(n, n->received, r);
+    else
+        weir_node_emit(n, (const char *)n->delayed.items + (first - n->delayed.first) * n->out_size,
+                       first, count, false, r);
     return count;
 }
 

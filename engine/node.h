@@ -139,6 +139,7 @@ struct node {
     version *current, *upcoming; /* a new node has no current version until its first cut */
     unsigned inputs;             /* feeds; an app_in has one */
     bool takes_events, gives_events, is_sink, converts, hidden;
+    bool is_simple; /* a signal in, as it is, and no events out */
     ending ending;
     weir_format in[WEIR_MAX_INPUTS]; /* as they arrive */
     weir_type wanted[WEIR_MAX_INPUTS];
@@ -238,10 +239,10 @@ void weir_feed_mark(const feed *f, weir_mark mark);
 void weir_node_mark(node *n, weir_mark mark);
 void weir_node_progress(node *n, double time, runner *r);
 /* Hands output on to the outlets and the direct readers. */
-void weir_node_emit(node *n, piece out, runner *r);
-/* Tells the readers of a new node where its output begins, so that new ones among them begin too.
- */
-void weir_node_begin(node *n, runner *r);
+void weir_node_emit(node *n, const void *items, uint64_t first, size_t count, bool writable,
+                    runner *r);
+/* Tells them that the output has come to a sample; what it has not given is a gap. */
+void weir_node_reach(node *n, uint64_t sample, runner *r);
 /* Processes what waits in the window for a whole chunk. */
 void weir_node_flush(node *n, runner *r);
 

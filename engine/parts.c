@@ -170,6 +170,7 @@ static void describe(node *n, const instance *block)
     n->takes_events = n->in[0].type == WEIR_EVENT;
     n->gives_events = n->out.type == WEIR_EVENT;
     n->density = n->gives_events ? weir_hertz(n->rate) * n->out.channels : weir_hertz(n->out.rate);
+    n->is_simple = n->inputs == 1 && !n->converts && !n->takes_events && !n->gives_events;
     n->hidden = spec_hidden(block->spec);
 }
 

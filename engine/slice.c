@@ -105,7 +105,7 @@ static void take_back(slicer *s, lane *l, runner *r)
     }
     last->written = first;
     if (!last->is_sink)
-        weir_node_emit(last, (piece){ items->items, first, ring_head(items), true }, r);
+        weir_node_emit(last, items->items, first, ring_head(items), true, r);
 }
 
 /* The items that the head could take now, with no gap, mark or gate among them. */

@@ -54,6 +54,9 @@ static bool gate_block(weir_edit *edit, const graph *layer, const entry *e)
     double time = weir_edit_time_of(edit, e->key) - MAX(e->overrun, old ? old->overrun : 0);
     if (setup->inputs && setup->in[0].type != WEIR_EVENT)
         time -= weir_time_of(setup->in[0].rate, MAX(setup->history, setup->settle));
+    /* Marks since the last item before the cut are for what follows it. */
+    if (old && old->instance->setup.inputs && old->instance->given[0].type != WEIR_EVENT)
+        time -= weir_time_of(old->instance->given[0].rate, 1);
     if (!graph_find(layer->below, e->spec->stream))
         time -= weir_graph_options(layer, e->spec->stream).since;
     for (unsigned i = 0; i < e->spec->input_count; i++)

@@ -9,7 +9,7 @@ static void deliver(node *n, piece items, runner *r)
     weir_port *port = n->port;
     if (!atomic_load(&port->ignored)) {
         COUNT_UP(n->counters[COUNTER_READ], items.count);
-        weir_node_emit(n, items, r);
+        weir_node_emit(n, items.items, items.first, items.count, items.writable, r);
         return;
     }
     n->written = items.first + items.count;
@@ -28,7 +28,7 @@ void weir_port_pass(node *n, piece items, runner *r)
 {
     if (n->port->is_input) {
         COUNT_UP(n->counters[COUNTER_READ], items.count);
-        weir_node_emit(n, items, r);
+        weir_node_emit(n, items.items, items.first, items.count, items.writable, r);
         return;
     }
     /* The host changes `ignored` or the listener, then waits for this flag to clear. */

@@ -9,7 +9,6 @@
 #define LONG_STEP MILLISECOND
 #define FOREMOST_BATCHES 16 /* times engine.batch_time */
 #define ROUND_ITEMS 16
-#define TIMED_ONE_IN 13 /* a prime, so as not to fall in step with a block */
 
 void weir_outlet_wake(outlet *o, bool all, runner *r)
 {
@@ -175,7 +174,9 @@ static void ask_for_slicers(const stage *st)
 static int64_t clock_pass(stage *st, int64_t began, int64_t pass_began, const runner *r)
 {
     int64_t time = now();
-    st->weight = time - pass_began < SLOW_PASS && !st->unsettled ? TIMED_ONE_IN : 1;
+    /* Primes, so as not to fall in step with a block. */
+    int64_t duration = st->unsettled ? NEVER : time - pass_began;
+    st->weight = duration < SLOW_PASS / 8 ? 61 : duration < SLOW_PASS ? 13 : 1;
     st->untimed = st->weight - 1;
     st->unsettled = false;
     st->overdue = time - st->flushed > LONGEST_WAIT;
