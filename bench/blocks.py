@@ -70,6 +70,7 @@ CASES = [
     *(Case(block, "size = 1024", "cf32") for block in ("fft", "pfb")),
     Case("psd", "size = 1024, average = 16", "cf32"),
     Case("threshold", "level = 0.999"),
+    Case("capture", "trigger = signal:threshold{ level = 0.999, holdoff = 0.5 }"),
     Case("lua", 'code = "2 * x"'),
 ]
 

@@ -12,7 +12,7 @@
     X(delay) X(hold) X(integrate) X(stats) \
     X(fir) X(mean) X(ddc) X(resample) \
     X(iir) X(deemphasis) X(agc) X(squelch) \
-    X(fm_demod) X(fft) X(pfb) X(psd) X(threshold) \
+    X(fm_demod) X(fft) X(pfb) X(psd) X(threshold) X(capture) \
     X(udp_in) X(udp_out) X(soapy_in) X(audio_in) X(audio_out) \
     X(lua)
 /* clang-format on */

@@ -66,8 +66,8 @@ const weir_stream_info *weir_call_stream(weir_call *call, const weir_graph *grap
 /* edits.c */
 weir_command_function weir_command_operate, weir_command_set, weir_command_connect,
     weir_command_plugin, weir_command_load, weir_command_lua, weir_command_begin,
-    weir_command_commit, weir_command_abort, weir_command_cancel, weir_command_undo,
-    weir_command_reload, weir_command_stop;
+    weir_command_commit, weir_command_abort, weir_command_cancel, weir_command_fire,
+    weir_command_undo, weir_command_reload, weir_command_stop;
 
 /* queries.c */
 weir_command_function weir_command_ls, weir_command_show, weir_command_get, weir_command_compare,

@@ -242,6 +242,13 @@ json_t *weir_command_cancel(weir_call *call)
     return note(call, "cancelled", json_integer((json_int_t)edit));
 }
 
+json_t *weir_command_fire(weir_call *call)
+{
+    if (!weir_fire(call->engine, call->words[0], &call->error))
+        return NULL;
+    return note(call, "fired", json_string(call->words[0]));
+}
+
 json_t *weir_command_stop(weir_call *call)
 {
     weir_stop(call->engine);

@@ -69,6 +69,7 @@ const weir_command weir_commands[] = {
       weir_command_help, "help" },
     { "complete", "[TEXT...]", "List the ways to finish the last word of a command.",
       weir_command_complete, "completions" },
+    { "fire", "BLOCK", "Trigger a capture now.", weir_command_fire, "note" },
     { "stop", "", "End every source, and let the graph drain.", weir_command_stop, "note" },
     { 0 },
 };

@@ -54,7 +54,8 @@ static double lag_of(const node *n, const version *v)
     double upstream = 0;
     for (unsigned i = 0; i < n->inputs; i++)
         upstream = MAX(upstream, v->feeds[i]->source ? v->feeds[i]->source->lag : 0);
-    uint64_t items = setup->lead + setup->chunk + howmany(setup->down, setup->up);
+    uint64_t items =
+        setup->lead + setup->foresight + setup->chunk + howmany(setup->down, setup->up);
     return upstream + (n->takes_events ? 0 : weir_time_of(n->rate, items));
 }
 

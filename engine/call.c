@@ -46,6 +46,12 @@ static void add_mark(weir_batch *batch, uint64_t sample, const char *label, doub
     memcpy(mark->label, label, strnlen(label, sizeof mark->label - 1));
 }
 
+static inline void send_marks(const call *c)
+{
+    for (unsigned i = 0; i < c->mark_count; i++)
+        weir_node_mark(c->node, c->marks[i]);
+}
+
 /* Describes a call on `count` items from `first`, with its output in the version's own room. */
 static inline void begin(call *c, node *n, version *v, uint64_t first, size_t count,
                          weir_mark *marks, const runner *r)
@@ -66,7 +72,7 @@ static inline void begin(call *c, node *n, version *v, uint64_t first, size_t co
     b->outputs = n->gives_events ? count * geometry->out.channels
                                  : produced(geometry, first + count) - b->first_output;
     b->ended = false;
-    b->lost = b->invalid = 0;
+    b->lost = b->omitted = b->invalid = 0;
     b->report = report;
     b->mark = add_mark;
 }
@@ -112,8 +118,7 @@ static inline void finish(call *c, void *own, uint64_t first, size_t count, bool
     char *top = r->top, *out = c->batch.out;
     if (caa_unlikely(c->batch.invalid))
         COUNT_UP(n->counters[COUNTER_INVALID], c->batch.invalid);
-    for (unsigned i = 0; i < c->mark_count; i++)
-        weir_node_mark(n, c->marks[i]);
+    send_marks(c);
     if (n->is_sink)
         return;
     /* The gap that goes first would overwrite items that lie in a reader's window. */
@@ -133,7 +138,7 @@ static void warm(node *n, version *v, const void *const *in, size_t count, runne
         call c;
         weir_mark marks[MOST_MARKS];
         begin(&c, n, v, first, MIN(end - first, v->batch), marks, r);
-        for (unsigned i = 0; i < n->inputs; i++)
+        for (unsigned i = 0; i < n->signals; i++)
             c.batch.in[i] = (const char *)in[i] + (first - n->done) * n->wanted_size[i];
         process(&c, r);
     }
@@ -192,8 +197,10 @@ void weir_call_process(node *n, const void *const *in, size_t count, bool writab
         weir_node_lose(n, first, count, true);
     else
         COUNT_UP(n->counters[COUNTER_READ], count);
-    size_t skipped = n->gives_events ? 0 : b->outputs - made;
+    size_t skipped = n->gives_events ? 0 : excess(b->outputs - made, b->omitted);
     finish(&c, own, b->first_output + skipped, made, in_place, r);
+    if (caa_unlikely(b->omitted) && !n->gives_events && !n->is_sink)
+        weir_node_emit(n, (piece){ .first = b->first_output + b->outputs }, r);
 }
 
 uint64_t weir_call_source(node *n, size_t count, runner *r)
@@ -239,8 +246,18 @@ void weir_call_start(node *n, version *v, const version *adoptable, runner *r)
         block->type->start(block->self, &c.batch);
     if (adoptable && !v->failed)
         block->type->adopt(block->self, adoptable->block->self);
-    for (unsigned i = 0; i < c.mark_count; i++)
-        weir_node_mark(n, marks[i]);
+    send_marks(&c);
+}
+
+void weir_call_trigger(node *n, const weir_event *event, runner *r)
+{
+    version *v = n->current;
+    call c;
+    weir_mark marks[MOST_MARKS];
+    begin(&c, n, v, n->done, 0, marks, r);
+    if (!v->failed)
+        v->block->type->trigger(v->block->self, event, &c.batch);
+    send_marks(&c);
 }
 
 void weir_call_drain(node *n, bool broken, bool adopted, runner *r)

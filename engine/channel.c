@@ -1,6 +1,7 @@
 /* Writing and reading items, gaps and marks. */
 #include "engine/channel.h"
 
+#include "engine/system.h"
 #include "graph/support.h"
 
 #include <weir/batch.h>
@@ -31,7 +32,7 @@ static bool add_note(channel *c, const weir_mark *mark, size_t spare)
 {
     if (ring_room(&c->notes, spare + 1) <= spare)
         return false;
-    note n = { ring_head(&c->items), c->sample, mark, mark ? *mark : (weir_mark){ 0 } };
+    note n = { ring_head(&c->items), channel_sample(c), mark, mark ? *mark : (weir_mark){ 0 } };
     weir_ring_write(&c->notes, &n, 1);
     c->unnoted = false;
     return true;
@@ -55,7 +56,7 @@ bool weir_channel_write(channel *c, const void *items, size_t count)
         ring_commit(&c->items, count);
     else
         weir_ring_write(&c->items, items, count);
-    c->sample += count;
+    COUNT_UP(c->sample, count);
     return true;
 }
 

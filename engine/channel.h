@@ -23,7 +23,7 @@ typedef struct {
 
 typedef struct {
     ring items, notes;
-    uint64_t sample;         /* of the next item; the writer's */
+    _Atomic uint64_t sample; /* of the next item; to readers only a hint, which orders nothing */
     bool unnoted;            /* readers have not been told of the latest gap */
     _Atomic double progress; /* of events: the time before which none is still to come */
     _Atomic ending ending;
@@ -59,10 +59,15 @@ void weir_channel_free(channel *c);
 
 /* The writer's side. It checks the room for items first. */
 
+static inline uint64_t channel_sample(const channel *c)
+{
+    return atomic_load_explicit(&c->sample, memory_order_relaxed);
+}
+
 static inline void channel_skip_to(channel *c, uint64_t sample)
 {
-    c->unnoted |= sample != c->sample;
-    c->sample = sample;
+    c->unnoted |= sample != channel_sample(c);
+    atomic_store_explicit(&c->sample, sample, memory_order_relaxed);
 }
 
 /* Tells readers of the latest gap. False if there is no room for that yet. */

@@ -69,7 +69,7 @@ static void work_off(node *n, bool all, runner *r)
             return;
         const void *in[WEIR_MAX_INPUTS] = { 0 };
         size_t index = n->window.tail - (n->received - n->done);
-        for (unsigned i = 0; i < n->inputs; i++)
+        for (unsigned i = 0; i < n->signals; i++)
             in[i] = n->window.items[i] + index * n->wanted_size[i];
         weir_call_process(n, in, end - n->done, false, r);
     }
@@ -93,7 +93,7 @@ static size_t take_items(node *n, const piece *in, size_t count, runner *r)
     }
     count = MIN(count, node_reading(n)->batch);
     const void *items[WEIR_MAX_INPUTS] = { in[0].items };
-    for (unsigned i = 1; i < n->inputs; i++)
+    for (unsigned i = 1; i < n->signals; i++)
         items[i] = in[i].items;
     char *top = r->top;
     if (n->converts) {
@@ -182,7 +182,7 @@ static void take_signal(node *n, piece *in, runner *r)
             take_gap(n, MIN(in->first - n->received, limit), r);
             continue;
         }
-        for (unsigned i = n->inputs; in->first < n->received && i--;)
+        for (unsigned i = n->signals; in->first < n->received && i--;)
             drop_front(&in[i], n->received - in->first, n->in_size[i]);
         if (in->items)
             take_items(n, in, MIN(in->count, limit), r);

@@ -89,10 +89,12 @@ static bool produce(node *n, size_t limit, runner *r)
 
 /* Reads on to the first item that is wanted, passing marks on if they are. `count` is then 0 unless
  * items lie at or after `from`. Stops after one mark, which is then still set. */
-static outlook look(feed *f, uint64_t from)
+outlook weir_feed_look(feed *f, uint64_t from)
 {
     node *n = f->reader;
     cursor *c = &f->cursor;
+    if (caa_unlikely(f->cut_off))
+        return (outlook){ .ending = BROKEN };
     for (;;) {
         uint64_t before = c->sample, notes = ring_position(&c->notes);
         outlook view = weir_cursor_look(c);
@@ -111,13 +113,14 @@ static outlook look(feed *f, uint64_t from)
 /* Keeps a feed that is not read yet from filling up with what comes before its cut. */
 static void skim(feed *f)
 {
+    bool has_events = f->source && f->source->gives_events;
     for (cursor *c = &f->cursor;;) {
-        outlook view = look(f, f->reader->takes_events ? 0 : f->from.sample);
+        outlook view = weir_feed_look(f, has_events ? 0 : f->from.sample);
         if (view.mark && view.mark->time >= f->marks_from) {
             c->holds_note = true;
             return;
         }
-        size_t count = f->reader->takes_events ? view.count : 0;
+        size_t count = has_events ? view.count : 0;
         const void *events = count ? weir_cursor_read(c, &count) : NULL;
         count = events ? events_before(events, count, f->from.edge) : 0;
         if (!count && !view.mark)
@@ -160,7 +163,7 @@ static bool pull_events(node *n, feed *f, size_t limit, runner *r)
         weir_node_end(n, BROKEN, r);
         return true;
     }
-    outlook view = look(f, 0);
+    outlook view = weir_feed_look(f, 0);
     if (view.mark) {
         weir_feed_mark(f, *view.mark);
         return true;
@@ -194,11 +197,12 @@ static bool pull_events(node *n, feed *f, size_t limit, runner *r)
 
 static bool pull_signal(node *n, feed *const *feeds, size_t limit, runner *r)
 {
-    uint64_t count = limit, resume = n->received;
-    for (unsigned i = 0; i < n->inputs; i++) {
+    uint64_t count = limit, resume = n->received, allowed = UINT64_MAX;
+    if (caa_unlikely(n->triggered) && weir_trigger_step(n, &allowed, r))
+        return true;
+    for (unsigned i = 0; i < n->signals; i++) {
         feed *f = feeds[i];
-        outlook view =
-            caa_unlikely(f->cut_off) ? (outlook){ .ending = BROKEN } : look(f, n->received);
+        outlook view = weir_feed_look(f, n->received);
         if (caa_unlikely(view.mark)) {
             if (!i)
                 weir_feed_mark(f, *view.mark);
@@ -217,8 +221,9 @@ static bool pull_signal(node *n, feed *const *feeds, size_t limit, runner *r)
     }
 
     piece in[WEIR_MAX_INPUTS];
-    uint64_t allowed =
-        feeds[0]->source ? before_cut(n) : MIN(before_cut(n), weir_source_allowance(n));
+    if (!feeds[0]->source)
+        allowed = weir_source_allowance(n);
+    allowed = MIN(allowed, before_cut(n));
     if (resume > n->received && allowed) {
         in[0] = (piece){ .first = n->received + MIN(resume - n->received, allowed) };
         weir_node_take(n, in, r);
@@ -227,17 +232,17 @@ static bool pull_signal(node *n, feed *const *feeds, size_t limit, runner *r)
     size_t taken = MIN(count, allowed);
     if (!taken)
         return false;
-    for (unsigned i = 0; i < n->inputs; i++)
+    for (unsigned i = 0; i < n->signals; i++)
         if (!(in[i].items = weir_cursor_read(&feeds[i]->cursor, &taken)))
             return true;
-    for (unsigned i = 0; i < n->inputs; i++)
+    for (unsigned i = 0; i < n->signals; i++)
         in[i] = (piece){ in[i].items, n->received, taken, feeds[i]->cursor.copy };
 
     /* The node meets its cut only after the cursors have moved: it may let go of them there. */
     n->pulling = true;
     weir_node_take(n, in, r);
     n->pulling = false;
-    for (unsigned i = 0; i < n->inputs; i++) {
+    for (unsigned i = 0; i < n->signals; i++) {
         cursor_advance(&feeds[i]->cursor, taken);
         feeds[i]->moved = true;
     }

@@ -35,6 +35,7 @@ engine_sources = files(
   'timing.c',
   'transfer.c',
   'trial.c',
+  'trigger.c',
   'tuner.c',
   'turn.c',
   'variables.c',

@@ -27,6 +27,8 @@
 #define LONGEST_RUN 16
 #define SCRATCH_SIZE (LONGEST_RUN * SCRATCH_SHARE)
 
+#define MOST_FIRES 8
+
 typedef struct node node;
 typedef struct weir_port weir_port;
 
@@ -138,6 +140,8 @@ enum counter {
 struct node {
     version *current, *upcoming; /* a new node has no current version until its first cut */
     unsigned inputs;             /* feeds; an app_in has one */
+    unsigned signals;            /* those that pair by sample: all but a trigger */
+    bool triggered;              /* its block has a trigger(), so it reads behind its writer */
     bool takes_events, gives_events, is_sink, converts, hidden;
     bool is_simple; /* a signal in, as it is, and no events out */
     ending ending;
@@ -178,6 +182,10 @@ struct node {
     double operations; /* of its run, estimated, for each item */
     bool inner;        /* all its feeds come from its own stage */
     bool pulling;      /* its input lies in a ring, so it must not meet a cut just yet */
+
+    /* The samples of weir_fire() that the block has not had yet, which are added under a fence. */
+    uint64_t fires[MOST_FIRES];
+    unsigned fire_count;
 
     /* Of a source, in samples. It calls the keeper at `alarm`, waits at `gate`, ends at `last`. */
     _Atomic uint64_t alarm, gate, last;
@@ -251,6 +259,7 @@ void weir_call_process(node *n, const void *const *in, size_t count, bool writab
 /* Gives how many items came, counting those that were lost. */
 uint64_t weir_call_source(node *n, size_t count, runner *r);
 void weir_call_start(node *n, version *v, const version *adoptable, runner *r);
+void weir_call_trigger(node *n, const weir_event *event, runner *r);
 void weir_call_drain(node *n, bool broken, bool adopted, runner *r);
 
 /* cut.c: versions and ends. */
@@ -278,6 +287,13 @@ uint64_t weir_source_allowance(node *n);
 /* One step of a run, of at most `limit` items; false if there was nothing to do. */
 bool weir_head_step(node *n, size_t limit, runner *r);
 
+/* What lies before a feed, from the sample `from` on. */
+outlook weir_feed_look(feed *f, uint64_t from);
+
+/* trigger.c: hands the block an event that is due, and gives true; or else says how many items the
+ * node may take before the next can be. */
+bool weir_trigger_step(node *n, uint64_t *allowed, runner *r);
+
 /* plan.c [control, under the fence]: works out the runs of a stage from its links. */
 void weir_stage_plan(stage *st);
 
@@ -285,6 +301,12 @@ void weir_stage_plan(stage *st);
 static inline version *node_reading(const node *n)
 {
     return n->current ? n->current : n->upcoming;
+}
+
+/* Whether it has to choose when to read, so that its writer cannot simply call it. */
+static inline bool needs_ring(const node *n)
+{
+    return n->inputs > 1 || n->triggered;
 }
 
 static inline bool node_is_due(const node *n)

@@ -139,11 +139,11 @@ bool weir_node_suits(const node *n, const instance *block)
     if (old == block)
         return true;
     unsigned role = WEIR_SOURCE | WEIR_SINK | WEIR_BLOCKING;
-    bool suits = !n->port && !is_port_type(block->type) &&
-                 stands_alone(old) == stands_alone(block) &&
-                 (old->type->flags & role) == (block->type->flags & role) &&
-                 old->setup.inputs == block->setup.inputs &&
-                 weir_format_equal(&old->setup.out, &block->setup.out);
+    bool suits =
+        !n->port && !is_port_type(block->type) && stands_alone(old) == stands_alone(block) &&
+        (old->type->flags & role) == (block->type->flags & role) &&
+        old->setup.inputs == block->setup.inputs && n->triggered == !!block->type->trigger &&
+        weir_format_equal(&old->setup.out, &block->setup.out);
     for (unsigned i = 0; suits && i < block->setup.inputs; i++)
         suits = weir_format_equal(&n->in[i], &block->given[i]) &&
                 n->wanted[i] == block->setup.in[i].type;
@@ -155,6 +155,8 @@ static void describe(node *n, const instance *block)
     const weir_setup *setup = &block->setup;
     bool pushed = block->type == &weir_app_in_block;
     n->inputs = pushed ? 1 : setup->inputs;
+    n->triggered = block->type->trigger;
+    n->signals = n->triggered ? 1 : n->inputs;
     n->is_sink = block->type->flags & WEIR_SINK && !is_port_type(block->type);
     n->out = block->type->flags & WEIR_SINK ? setup->in[0] : setup->out;
     n->out_size = weir_item_size(&n->out);

@@ -15,7 +15,8 @@ static const version *first_kept(const node *n)
 /* A feed that went through an outlet only for the sake of a cut can be direct again. */
 static bool could_be_direct(const node *n, const version *kept)
 {
-    const feed *f = kept && kept == n->latest && n->inputs == 1 ? kept->feeds[0] : NULL;
+    const feed *f =
+        kept && kept == n->latest && n->inputs && !needs_ring(n) ? kept->feeds[0] : NULL;
     return f && f->outlet && f->source && f->source->stage == n->stage &&
            n->retries < MOST_RETRIES && f->source->depth + n->height < LONGEST_RUN && !n->mourned;
 }

@@ -9,12 +9,12 @@ static size_t lead_in(const node *n, unsigned i, size_t history)
 bool weir_window_init(window *w, const node *n, size_t history, size_t room)
 {
     size_t offsets[WEIR_MAX_INPUTS + 1] = { 0 };
-    for (unsigned i = 0; i < n->inputs; i++)
+    for (unsigned i = 0; i < n->signals; i++)
         offsets[i + 1] =
             offsets[i] + lead_in(n, i, history) + aligned(room * n->wanted_size[i]) + WEIR_OVERREAD;
-    *w = (window){ zeroed(offsets[n->inputs]), .history = history, history + room, history };
+    *w = (window){ zeroed(offsets[n->signals]), .history = history, history + room, history };
     /* The first new item is aligned. */
-    for (unsigned i = 0; w->memory && i < n->inputs; i++) {
+    for (unsigned i = 0; w->memory && i < n->signals; i++) {
         w->items[i] = w->memory + offsets[i] + lead_in(n, i, history) - history * n->wanted_size[i];
         memset(w->items[i], silence(n->wanted[i]), history * n->wanted_size[i]);
     }
@@ -26,7 +26,7 @@ static size_t carry(const node *n, const window *to)
 {
     const window *from = &n->window;
     size_t waiting = n->received - n->done, kept = from->history + waiting;
-    for (unsigned i = 0; from->memory && i < n->inputs; i++)
+    for (unsigned i = 0; from->memory && i < n->signals; i++)
         memmove(to->items[i] + (to->history - from->history) * n->wanted_size[i],
                 from->items[i] + (from->tail - kept) * n->wanted_size[i], kept * n->wanted_size[i]);
     return to->history + waiting;
@@ -59,7 +59,7 @@ void weir_window_exchange(node *n, window *w)
 void weir_window_append(node *n, const piece *in, size_t count)
 {
     window_reserve(n, count);
-    for (unsigned i = 0; i < n->inputs; i++) {
+    for (unsigned i = 0; i < n->signals; i++) {
         char *tail = n->window.items[i] + n->window.tail * n->wanted_size[i];
         if (!in)
             memset(tail, silence(n->wanted[i]), count * n->wanted_size[i]);
@@ -75,7 +75,7 @@ void weir_window_forget(node *n, uint64_t sample)
 {
     const window *w = &n->window;
     n->known = sample;
-    for (unsigned i = 0; w->memory && i < n->inputs; i++)
+    for (unsigned i = 0; w->memory && i < n->signals; i++)
         memset(w->items[i], silence(n->wanted[i]),
                excess(w->tail, n->received - sample) * n->wanted_size[i]);
 }

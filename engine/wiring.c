@@ -144,7 +144,7 @@ bool weir_wiring_plan(assembly *a, const entry *e, feed *f, bool is_new, bool sw
         return !is_new || add_wire(a, (wire){ f, &reader->port->outlet }) || out_of_memory(error);
 
     bool inner = writer->stage == reader->stage;
-    if (!f->outlet && inner && reader->inputs == 1 && !switches &&
+    if (!f->outlet && inner && !needs_ring(reader) && !switches &&
         (!is_new || writer->depth + 1 < LONGEST_RUN)) {
         reader->depth = is_new ? writer->depth + 1 : reader->depth;
         return !is_new || add_wire(a, w) || out_of_memory(error);
@@ -155,13 +155,19 @@ bool weir_wiring_plan(assembly *a, const entry *e, feed *f, bool is_new, bool sw
     stream_options options = weir_graph_options(&a->layer, e->spec->stream);
     bool live = current ? source->live : writer->live, lossy = is_lossy(e, f, live, &options, &w);
     /* There must be room for a burst of the writer's run, and for the other paths to catch up. */
-    double lag = switches || reader->inputs > 1 ? reader->lag : writer->lag;
+    double lag = switches || needs_ring(reader) ? reader->lag : writer->lag;
+    /* For foresight the signal waits, which is no overload, and its trigger does not. */
+    uint64_t held = e->instance->setup.foresight;
+    if (held && writer->gives_events) {
+        lag -= weir_time_of(reader->rate, held);
+        held = 0;
+    }
     double least = 4 * lag * writer->density + 8, size = (double)writer->out_size;
     double depth = (inner ? INNER_RING : OUTER_RING) / size;
     if (lossy || (!inner && (live || !isnan(options.buffer))))
         depth = queue_length(writer, options.buffer,
                              e->instance->type->flags & WEIR_WRITES_FILES ? 4 : 1);
-    depth = MAX(depth, least);
+    depth = MAX(depth + (double)held, least);
     /* What the writer's stream keeps is there for later taps that start in the past. */
     double kept =
         current && !inner ? weir_graph_options(&a->layer, source->spec->stream).buffer : NAN;
@@ -178,7 +184,7 @@ bool weir_wiring_plan(assembly *a, const entry *e, feed *f, bool is_new, bool sw
     if (!w.outlet)
         return out_of_memory(error);
     w.urgent = live || lossy;
-    w.alarming = live && !inner && !reader->hidden ? (size_t)MAX(depth / 4, least / 2) : 0;
+    w.alarming = live && !inner && !reader->hidden ? (size_t)MAX(depth / 4, least / 2) + held : 0;
     if (lossy)
         w.depth = options.since > 0 ? MAX(w.outlet->wanted, w.outlet->channel.items.capacity)
                                     : (size_t)depth;

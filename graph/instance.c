@@ -31,6 +31,8 @@ bool weir_type_check(const weir_block_type *type, weir_error *error)
     }
     if (weir_param_at(type, MAX_PARAMS - 1) || inputs > (ends == WEIR_SOURCE ? 1 : WEIR_MAX_INPUTS))
         fault = "has too many parameters or inputs";
+    if (type->trigger && (inputs > 2 || type->flags & (WEIR_SOURCE | WEIR_TAKES_EVENTS)))
+        fault = "has a trigger(), so it needs one signal and at most one further input";
     if (ends == (WEIR_SOURCE | WEIR_SINK))
         fault = "is both a source and a sink";
     if (type->flags & WEIR_BLOCKING && !ends)
@@ -79,6 +81,13 @@ static bool offer_inputs(instance *block)
     for (unsigned i = 0; i < setup->inputs; i++) {
         weir_format *in = &setup->in[i];
         *in = block->given[i];
+        if (i && block->type->trigger) {
+            if (in->type != WEIR_EVENT)
+                return refuse(setup,
+                              "its trigger, %s, gives a signal; expected events, as from threshold",
+                              block->spec->inputs[i]);
+            continue;
+        }
         if (in->type == WEIR_EVENT &&
             (setup->inputs > 1 || !(block->type->flags & WEIR_TAKES_EVENTS)))
             return refuse(setup, "takes a signal, but %s gives events", block->spec->inputs[i]);
@@ -144,6 +153,8 @@ static bool check_declarations(instance *block)
         burst * (double)weir_item_size(out) + (double)setup->scratch > LARGEST_BUFFER)
         return weir_error_set(block->error, WEIR_LIMIT, "needs a buffer past the limit of 4 GiB");
 
+    if (setup->foresight && !block->type->trigger)
+        return refuse(setup, "declares foresight, but has no trigger()");
     bool from_events = setup->inputs && setup->in[0].type == WEIR_EVENT;
     if (from_events && (out->type != WEIR_EVENT || window > 1 || setup->settle))
         return refuse(setup, "takes events, so it can give only events, and keeps no history");

@@ -105,8 +105,8 @@ static entry *resolve_block(graph *g, entry *e, const surroundings *world, weir_
     const char *overflow = weir_setting_text(e->spec->settings, "overflow");
     up.live |= block->type->flags & WEIR_LIVE && !(overflow && !strcmp(overflow, "wait"));
     up.delay += setup->delay;
-    if (setup->chunk > 1)
-        up.delay += weir_time_of(setup->in[0].rate, setup->chunk - 1);
+    if (setup->chunk > 1 || setup->foresight)
+        up.delay += weir_time_of(setup->in[0].rate, setup->chunk - 1 + setup->foresight);
 
     if (setup->up > 1)
         up.overrun += weir_time_of(setup->in[0].rate, 1);

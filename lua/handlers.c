@@ -1,4 +1,4 @@
-/* every(), on(), policy() and stop(), and one call of a handler. */
+/* every(), on(), policy(), fire() and stop(), and one call of a handler. */
 #include "lua/handlers.h"
 
 #include <math.h>
@@ -120,8 +120,22 @@ static int stop(lua_State *L)
     return 0;
 }
 
+static int fire(lua_State *L)
+{
+    const char *address = weir_lua_address(L, 1);
+    const weir_run *run = weir_run_of(L);
+    weir_error error;
+    if (run->timed || weir_runs_scripts(run))
+        return weir_lua_fail(L, "fire() acts at once, so call it from a handler or the console, "
+                                "and not in a timed edit");
+    if (!run->muted && !weir_fire(weir_interpreter_of(L)->runtime->engine, address, &error))
+        return weir_lua_raise(L, &error);
+    return 0;
+}
+
 void weir_lua_open_handlers(lua_State *L)
 {
+    lua_register(L, "fire", fire);
     lua_register(L, "every", every);
     lua_register(L, "on", on);
     lua_register(L, "policy", policy);

@@ -138,6 +138,11 @@ class Weir:
     def check(self, script, *arguments, **options):
         return self.command("check", self.script_file(script), *arguments, **options)
 
+    def value(self, variable):
+        """A variable of the one running engine; None until there is such an engine and variable."""
+        reply = self.command("console", "--json", "get", variable, status=None)
+        return None if reply.status else json.loads(reply.stdout)[variable]
+
     def source(self, signal, rate=1000, stream="s"):
         """Saves an array shaped (items,) or (items, channels); gives Lua that plays it."""
         signal.tofile(self.directory / f"{stream}.in")

@@ -1,1 +1,1 @@
-block_sources += files('threshold.c')
+block_sources += files('capture.c', 'threshold.c')

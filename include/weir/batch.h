@@ -18,6 +18,7 @@ typedef struct weir_batch weir_batch;
  *   - A block that makes events has room for one per input item and channel.
  *   - After a gap, a block may skip leading outputs whose frames touch it. It writes the others
  *     from the start of `out`, and those that it skipped become a gap.
+ *   - A block may leave out its last outputs by setting `omitted`. They become a gap, not a loss.
  *   - A sink's result is ignored. */
 struct weir_batch {
     const void *in[WEIR_MAX_INPUTS]; /* the first new item; the history lies just before it */
@@ -34,6 +35,7 @@ struct weir_batch {
     /* Set by the block. */
     bool ended;       /* a source has given its last item */
     uint64_t lost;    /* items that a live or blocking source missed before those it returns */
+    size_t omitted;   /* outputs at the end of the batch that it does not give */
     uint64_t invalid; /* values that were not finite and were kept out of feedback */
     uint32_t late, repeated, stray; /* packets that a live source discarded */
 

@@ -61,6 +61,11 @@ typedef struct {
     /* [rt, or the I/O thread] Sees each mark that reaches the first input. */
     void (*mark)(void *self, const weir_mark *mark);
 
+    /* [rt] A block that has this pairs its signal with events by time: those of its one further
+     * input, if it has one, and those of weir_fire(), whose channel is 0. Each comes in an empty
+     * batch, `foresight` items before its own time; later only if those items had already gone. */
+    void (*trigger)(void *self, const weir_event *event, weir_batch *batch);
+
     /* [control] Frees what did not come from weir_allocate(), also after a failed prepare(). */
     void (*release)(void *self);
 

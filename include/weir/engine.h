@@ -41,6 +41,10 @@ WEIR_API bool weir_step(weir_engine *engine, double seconds);
  * wait, and may be called from a signal handler. */
 WEIR_API void weir_stop(weir_engine *engine);
 
+/* [control] Triggers the capture at `address`, at the time of its input's newest item. It is not
+ * an edit, so no journal has it. */
+WEIR_API bool weir_fire(weir_engine *engine, const char *address, weir_error *error);
+
 /* [control] Stops, drains, closes files and frees the engine. Not from a notice's callback. From a
  * listener it only stops. */
 WEIR_API void weir_close(weir_engine *engine);

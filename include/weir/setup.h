@@ -55,6 +55,9 @@ struct weir_setup {
     uint64_t settle; /* items that a new instance should process before its output is used */
     size_t scratch;  /* bytes of working memory that process() needs, whatever the batch size */
 
+    /* Items by which trigger() runs ahead of process(). They wait in the input's queue. */
+    uint64_t foresight;
+
     bool pure; /* WEIR_PURE holds for this instance; starts as the type's flag */
 
     double delay;    /* seconds by which the signal is delayed, for display */

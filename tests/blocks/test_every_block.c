@@ -114,6 +114,7 @@ static const example examples[] = {
 static const char *const untried[] = {
     "app_in",
     "app_out",
+    "capture", /* the trial has no trigger to give it */
     /* These need a peer or a driver, which tests/devices/ gives them. */
     "udp_in",
     "udp_out",
