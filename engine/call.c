@@ -200,7 +200,7 @@ void weir_call_process(node *n, const void *const *in, size_t count, bool writab
     size_t skipped = n->gives_events ? 0 : excess(b->outputs - made, b->omitted);
     finish(&c, own, b->first_output + skipped, made, in_place, r);
     if (caa_unlikely(b->omitted) && !n->gives_events && !n->is_sink)
-        weir_node_emit(n, (piece){ .first = b->first_output + b->outputs }, r);
+        weir_node_emit(n, NULL, b->first_output + b->outputs, 0, false, r);
 }
 
 uint64_t weir_call_source(node *n, size_t count, runner *r)
