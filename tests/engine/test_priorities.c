@@ -76,7 +76,9 @@ static tally overload(const size_t offered[STREAMS])
 
 TEST(with_bulk_at_twice_the_capacity_only_bulk_loses_items)
 {
-    const tally t = overload((size_t[]){ 60, 40, 40, 2 * (size_t)CAPACITY });
+    /* The urgent stream needs far more than an equal share. */
+    const tally t = overload((size_t[]){ 150, 10, 10, 2 * (size_t)CAPACITY });
+    assert_true(t.burnt[URGENT] >= UINT64_C(150) * (ROUNDS - 2));
     assert_int_equal(t.dropped[URGENT] + t.dropped[LEFT] + t.dropped[RIGHT], 0);
     assert_true(t.burnt[BULK] > 0 && t.dropped[BULK] > 0);
 }
