@@ -6,7 +6,7 @@
 #   make lint      formatters and linters; FILES="a.c b.py" for only some
 #   make sanitize  every test under ASan and UBSan, then the C tests under TSan
 #   make bench     Weir beside its peers; BENCH="--quick fir64" for options
-#   make docs      docs/blocks.md, from the blocks' descriptors
+#   make docs      docs/blocks.md, from the blocks' descriptors, and the cookbook's plots
 # On Debian and Ubuntu, each installs the packages that it lacks.
 
 BUILD ?= build
@@ -79,6 +79,8 @@ bench: all
 
 docs: all
 	$(BUILD)/weir blocks --markdown > docs/blocks.md
+	$(call need,$(TEST_PACKAGES))
+	$(PYTHON) tools/cookbook.py --build $(BUILD)
 
 clean:
 	rm -rf $(BUILD) $(BUILD)-address $(BUILD)-thread

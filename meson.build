@@ -87,6 +87,7 @@ if get_option('tests')
   has_cpp = add_languages('cpp', required: false, native: false)
   cpp_options = ['cpp_std=c++17', 'warning_level=3']
   subdir('examples/embedding')
+  subdir('examples/jobs')
   subdir('tests')
   subdir('bench')
 endif

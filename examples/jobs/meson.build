@@ -1,0 +1,1 @@
+executable('closed_loop', 'closed_loop.c', dependencies: weir_dep)
