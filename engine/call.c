@@ -176,7 +176,7 @@ void weir_call_process(node *n, const void *const *in, size_t count, bool writab
     begin(&c, n, v, first, count, marks, r);
     weir_batch *b = &c.batch;
     b->in[0] = in[0];
-    for (unsigned i = 1; i < n->inputs; i++)
+    for (unsigned i = 1; i < n->signals; i++)
         b->in[i] = in[i];
 
     if (caa_unlikely(n->delays))
@@ -200,7 +200,7 @@ void weir_call_process(node *n, const void *const *in, size_t count, bool writab
     size_t skipped = n->gives_events ? 0 : excess(b->outputs - made, b->omitted);
     finish(&c, own, b->first_output + skipped, made, in_place, r);
     if (caa_unlikely(b->omitted) && !n->gives_events && !n->is_sink)
-        weir_node_emit(n, NULL, b->first_output + b->outputs, 0, false, r);
+        weir_node_reach(n, b->first_output + b->outputs, r);
 }
 
 uint64_t weir_call_source(node *n, size_t count, runner *r)
