@@ -29,12 +29,14 @@ bool weir_convolver_prepare(weir_convolver *filter, weir_setup *setup, const dou
     bool ready;
     if (method == WEIR_METHOD_AUTO && weir_overlap_choose(&filter->overlap, setup, length)) {
         ready = weir_overlap_prepare(&filter->overlap, setup, taps);
+    } else if (decimate > 1 && filter->width < KERNELS(direct, setup->isa)->lanes) {
+        filter->decimator_kernels = KERNELS(decimator, setup->isa);
+        ready = weir_lay_out_decimator(&filter->decimator, setup, taps, length);
     } else {
-        filter->kernels = KERNELS(direct, setup->isa);
+        filter->direct_kernels = KERNELS(direct, setup->isa);
         ready = weir_lay_out_direct(&filter->direct, setup, taps, length);
     }
     filter->history = setup->history;
-    filter->chunk = setup->chunk;
     return ready;
 }
 
@@ -42,12 +44,14 @@ void weir_convolver_run(const weir_convolver *filter, const weir_batch *batch)
 {
     if (!batch->outputs)
         return;
-    if (!filter->kernels) {
-        weir_overlap_run(&filter->overlap, batch);
-        return;
-    }
     size_t newest = batch->first_output * filter->decimate - batch->first;
     const float *in = (const float *)batch->in[0] + newest * filter->width;
-    filter->kernels->filter(&filter->direct, batch->out, in - filter->history * filter->width,
-                            batch->outputs);
+    if (filter->decimator_kernels)
+        filter->decimator_kernels->filter(&filter->decimator, batch->out, in, batch->first_output,
+                                          batch->outputs);
+    else if (filter->direct_kernels)
+        filter->direct_kernels->filter(&filter->direct, batch->out,
+                                       in - filter->history * filter->width, batch->outputs);
+    else
+        weir_overlap_run(&filter->overlap, batch);
 }

@@ -5,6 +5,7 @@
 #include <weir/block.h>
 
 #include "blocks/filter/overlap.h"
+#include "blocks/kernels/decimator.h"
 #include "blocks/kernels/direct.h"
 
 enum {
@@ -23,9 +24,12 @@ extern const char *const weir_method_names[];
                         "auto convolves by FFT when that is faster and fits the latency budget")
 
 typedef struct {
-    size_t width, decimate, history, chunk;
-    const direct_kernels *kernels; /* NULL if it convolves by FFT */
+    size_t width, decimate, history;
+    /* With neither of these it convolves by FFT. */
+    const direct_kernels *direct_kernels;
+    const decimator_kernels *decimator_kernels;
     direct_plan direct;
+    decimator_plan decimator;
     weir_overlap overlap;
 } weir_convolver;
 

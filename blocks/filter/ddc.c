@@ -13,7 +13,7 @@
 #include "blocks/kernels/mixer.h"
 
 enum {
-    TABLE_VALUES = 512, /* in the table of turns, unless that makes a span too short */
+    TABLE_VALUES = 1024, /* in the table of turns, unless that makes a span too short */
     SHORTEST_SPAN = 64,
     PIECE_VALUES = 2048, /* mixed at a time, unless the filter is long */
 };
@@ -32,6 +32,7 @@ typedef struct {
     const mixer_kernels *kernels;
     size_t values;               /* in an item */
     size_t span, piece;          /* items */
+    size_t grain;                /* pieces end at multiples of this many items */
     size_t period;               /* values after which a row of anchors repeats */
     size_t anchors_at, mixed_at; /* bytes into the scratch, after the filter's */
     oscillator *oscillators;     /* for each value of an item */
@@ -62,16 +63,16 @@ static double center_of(const ddc *d, size_t value)
 static void write_phasors(const ddc *d, float *to, size_t count, uint64_t sample, bool from_phase)
 {
     uint64_t known = 0;
-    double sine = 0, cosine = 1;
+    float sine = 0, cosine = 1;
     for (size_t i = 0; i < d->values; i++) {
         uint64_t phase =
             d->oscillators[i].step * sample + (from_phase ? d->oscillators[i].phase : 0);
         if (phase != known)
-            sincos((double)(int64_t)phase * (M_PI * 0x1p-63), &sine, &cosine);
+            sincosf((float)((double)(int64_t)phase * (M_PI * 0x1p-63)), &sine, &cosine);
         known = phase;
         for (size_t copy = i; copy < count; copy += d->values) {
-            to[2 * copy] = (float)cosine;
-            to[2 * copy + 1] = (float)sine;
+            to[2 * copy] = cosine;
+            to[2 * copy + 1] = sine;
         }
     }
 }
@@ -80,10 +81,11 @@ static bool prepare_oscillators(ddc *d, weir_setup *setup)
 {
     weir_rate rate = setup->in[0].rate;
     d->values = weir_item_scalars(&setup->out) / 2;
-    d->period = d->values / weir_common_divisor(d->values, MIXER_VALUES) * MIXER_VALUES;
+    size_t together = d->kernels->values;
+    d->period = d->values / weir_common_divisor(d->values, together) * together;
     d->span = MAX(TABLE_VALUES / d->values, SHORTEST_SPAN);
     d->oscillators = weir_allocate(setup, d->values, sizeof *d->oscillators);
-    d->turns = weir_allocate(setup, d->span * d->values + MIXER_VALUES, 2 * sizeof *d->turns);
+    d->turns = weir_allocate(setup, d->span * d->values + together, 2 * sizeof *d->turns);
     if (!d->oscillators || !d->turns)
         return false;
 
@@ -130,7 +132,10 @@ static bool prepare(void *self, weir_setup *setup)
 
     /* Each piece mixes its history again, so it should be several times as long. */
     size_t value = 2 * sizeof(float);
-    d->piece = roundup(MAX(howmany(PIECE_VALUES, d->values), 4 * setup->history), setup->chunk);
+    size_t least = MAX(howmany(PIECE_VALUES, d->values), 4 * setup->history);
+    size_t tile = DECIMATOR_TILE * (size_t)d->decimate;
+    d->grain = setup->chunk == 1 && tile <= 2 * least ? tile : setup->chunk;
+    d->piece = roundup(least, d->grain);
     d->anchors_at = setup->scratch;
     d->mixed_at = d->anchors_at + d->period * value;
     setup->scratch = d->mixed_at + (setup->history + d->piece) * d->values * value + WEIR_OVERREAD;
@@ -185,7 +190,7 @@ static size_t process(void *self, weir_batch *batch)
     weir_batch piece = *batch;
     piece.in[0] = mixed + history * width;
     for (; piece.first < end; piece.first += piece.count) {
-        piece.count = MIN(end - piece.first, d->piece - piece.first % d->filter.chunk);
+        piece.count = MIN(end - piece.first, d->piece - piece.first % d->grain);
         piece.outputs =
             howmany(piece.first + piece.count, (uint64_t)d->decimate) - piece.first_output;
         if (!piece.outputs)

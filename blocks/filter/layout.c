@@ -1,12 +1,107 @@
-/* Arranges taps as the direct and polyphase kernels read them. */
+/* Arranges taps as the FIR kernels read them. */
 #include "blocks/filter/layout.h"
 
 #include <sys/param.h>
 
 enum {
-    RUN_GROUPS = 512,      /* so that no float takes more than about 2,000 additions */
+    LONGEST_SUM = 2048, /* additions to one float, which bounds its rounding error */
+    RUN_GROUPS = LONGEST_SUM / DIRECT_DEPTH,
+    FARTHEST_MEMBER = 256, /* floats of input between outputs; a batch should hold many groups */
     LONGEST_SPREAD = 1024, /* floats of input or output in a period; a batch should hold several */
 };
+
+/* The fewest runs of `floats` that nearly fill a whole number of vectors. */
+static size_t filling(size_t floats, size_t lanes)
+{
+    size_t runs = 1;
+    while (runs * floats < lanes || 10 * runs * floats < 9 * roundup(runs * floats, lanes))
+        runs++;
+    return runs;
+}
+
+bool weir_lay_out_direct(direct_plan *plan, weir_setup *setup, const double *taps, size_t length)
+{
+    size_t width = weir_item_scalars(&setup->out), decimate = setup->down;
+    size_t row = decimate == 1 ? filling(width, KERNELS(direct, setup->isa)->lanes) : 1;
+    size_t apart = MIN(row * decimate, length); /* items between the taps of a group */
+    size_t most_groups = length / DIRECT_DEPTH + apart + 1;
+
+    float *to = weir_allocate(setup, length, sizeof *to);
+    size_t *offset = weir_allocate(setup, most_groups, sizeof *offset);
+    direct_run *run =
+        weir_allocate(setup, most_groups / RUN_GROUPS + DIRECT_DEPTH + 2, sizeof *run);
+    if (!to || !offset || !run)
+        return false;
+    *plan = (direct_plan){
+        .taps = to,
+        .offsets = offset,
+        .runs = run,
+        .width = width,
+        .decimate = decimate,
+        .row = row,
+        .step = row * decimate * width,
+        .subtotals = length > LONGEST_SUM,
+    };
+    setup->history = length - 1;
+
+    for (size_t item = 0; item < length; item++) {
+        if (item / apart % DIRECT_DEPTH)
+            continue; /* it is in an earlier item's group */
+        size_t depth = MIN(howmany(length - item, apart), DIRECT_DEPTH);
+        if (run->groups && (run->depth != depth || run->groups == RUN_GROUPS))
+            run++;
+        *run = (direct_run){ (uint32_t)depth, run->groups + 1 };
+        *offset++ = item * width;
+        for (size_t tap = 0; tap < depth; tap++)
+            *to++ = (float)taps[length - 1 - item - tap * apart];
+    }
+    return true;
+}
+
+bool weir_lay_out_decimator(decimator_plan *plan, weir_setup *setup, const double *taps,
+                            size_t length)
+{
+    size_t width = weir_item_scalars(&setup->out), lanes = KERNELS(direct, setup->isa)->lanes;
+    size_t items = lanes / width, decimate = setup->down;
+    size_t sections = howmany(length, items * LONGEST_SUM);
+    /* A group pays if its members share at least half of their windows. */
+    bool grouped = sections == 1 && 2 * (DECIMATOR_GROUP - 1) * decimate <= length &&
+                   decimate * width <= FARTHEST_MEMBER;
+    size_t members = grouped ? DECIMATOR_GROUP : 1;
+    /* Slots begin at round samples if they all can, since those tend to be aligned in memory. */
+    size_t reach = sections > 1                 ? roundup(length, sections * items) - 1
+                   : members * decimate % items ? length - 1
+                                                : roundup(length - 1, items);
+    size_t slots = (reach + (members - 1) * decimate) / items + 1;
+
+    float *to = weir_allocate(setup, slots * members * lanes, sizeof *to);
+    if (!to)
+        return false;
+    *plan = (decimator_plan){
+        .taps = to,
+        .members = members,
+        .sections = sections,
+        .width = width,
+        .slot = items * width,
+        .advance = decimate * width,
+        .reach = reach * width,
+    };
+    setup->history = 0;
+
+    for (size_t member = 0; member < members; member++) {
+        size_t newest = reach + member * decimate;
+        plan->begin[member] = member ? (newest + 1 - length) / items : 0;
+        plan->end[member] = (newest / items + 1) / sections;
+        setup->history = MAX(setup->history, roundup(newest - plan->begin[member] * items, items));
+        for (size_t age = 0; age < length; age++) {
+            size_t item = newest - age;
+            for (size_t copy = 0; copy < width; copy++)
+                to[(item / items * members + member) * lanes + item % items * width + copy] =
+                    (float)taps[age];
+        }
+    }
+    return true;
+}
 
 /* A window, cut into the slots that one kernel tap each covers. The last slot overlaps the one
  * before it rather than reach past the newest item, where zero times garbage could be NaN. */
@@ -23,7 +118,7 @@ static slotting cut_window(weir_setup *setup, const double *taps, size_t length)
 {
     slotting s = { taps, length, setup->up, weir_item_scalars(&setup->out),
                    KERNELS(direct, setup->isa)->lanes };
-    s.packed = s.width < s.lanes && setup->up != setup->down;
+    s.packed = s.width < s.lanes;
     s.items = s.packed ? s.lanes / s.width : 1;
     s.floats = s.packed ? s.lanes : 1;
     s.window = MAX(length, s.items);
@@ -47,65 +142,6 @@ static float *write_tap(float *to, const slotting *s, size_t slot)
             to[(item - start) * copies + copy] = (float)s->taps[age * s->stride];
     }
     return to + s->floats;
-}
-
-/* The fewest runs of `floats` that nearly fill a whole number of vectors. */
-static size_t filling(size_t floats, size_t lanes)
-{
-    size_t runs = 1;
-    while (runs * floats < lanes || 10 * runs * floats < 9 * roundup(runs * floats, lanes))
-        runs++;
-    return runs;
-}
-
-/* With packed taps a row should advance by a whole number of slots, if groups can then form. */
-static size_t choose_row(const slotting *s, size_t decimate)
-{
-    if (!s->packed)
-        return decimate == 1 ? filling(s->width, s->lanes) : 1;
-    size_t row = s->items / weir_common_divisor(s->items, decimate);
-    return 2 * row * decimate <= s->window ? row : 1;
-}
-
-bool weir_lay_out_direct(direct_plan *plan, weir_setup *setup, const double *taps, size_t length)
-{
-    slotting s = cut_window(setup, taps, length);
-    size_t decimate = setup->down, row = choose_row(&s, decimate), advance = row * decimate;
-    size_t even_slots = MAX(length / s.items, 1); /* all but one that overlaps */
-    /* Slots between the taps of a group. If a row is no whole number of them, each is alone. */
-    size_t apart = advance % s.items ? even_slots : MAX(MIN(advance / s.items, even_slots), 1);
-    size_t most_groups = even_slots / DIRECT_DEPTH + apart + 1;
-
-    float *to = weir_allocate(setup, s.slots * s.floats, sizeof *to);
-    size_t *offset = weir_allocate(setup, most_groups, sizeof *offset);
-    direct_run *run =
-        weir_allocate(setup, most_groups / RUN_GROUPS + DIRECT_DEPTH + 2, sizeof *run);
-    if (!to || !offset || !run)
-        return false;
-    *plan = (direct_plan){
-        .taps = to,
-        .offsets = offset,
-        .runs = run,
-        .width = s.width,
-        .decimate = decimate,
-        .row = row,
-        .step = advance * s.width,
-        .packed = s.packed,
-        .subtotals = s.slots > (size_t)RUN_GROUPS * DIRECT_DEPTH,
-    };
-
-    for (size_t slot = 0; slot < s.slots; slot++) {
-        if (slot < even_slots && slot / apart % DIRECT_DEPTH)
-            continue; /* it is in an earlier slot's group */
-        size_t depth = slot < even_slots ? MIN(howmany(even_slots - slot, apart), DIRECT_DEPTH) : 1;
-        if (run->groups && (run->depth != depth || run->groups == RUN_GROUPS))
-            run++;
-        *run = (direct_run){ (uint32_t)depth, run->groups + 1 };
-        *offset++ = slot_start(&s, slot) * s.width;
-        for (size_t tap = 0; tap < depth; tap++)
-            to = write_tap(to, &s, slot + tap * apart);
-    }
-    return true;
 }
 
 static bool lay_out_phases(polyphase_plan *plan, weir_setup *setup, slotting s)

@@ -1,13 +1,16 @@
-/* Arranges taps as the direct and polyphase kernels read them. */
+/* Arranges taps as the FIR kernels read them. */
 #ifndef BLOCKS_FILTER_LAYOUT_H
 #define BLOCKS_FILTER_LAYOUT_H
 
+#include "blocks/kernels/decimator.h"
 #include "blocks/kernels/direct.h"
 #include "blocks/kernels/polyphase.h"
 
 /* [control] These plan for items like `setup->out` and the ratio in `setup`, and set the history.
  * A polyphase filter has `length` taps for each of its `setup->up` phases. */
 bool weir_lay_out_direct(direct_plan *plan, weir_setup *setup, const double *taps, size_t length);
+bool weir_lay_out_decimator(decimator_plan *plan, weir_setup *setup, const double *taps,
+                            size_t length);
 
 /* Gives the kernel to run, or NULL when the error is set. */
 polyphase_kernel *weir_lay_out_polyphase(polyphase_plan *plan, weir_setup *setup,

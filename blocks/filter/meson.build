@@ -12,6 +12,7 @@ block_sources += files(
 kernel_sources += files(
   '../kernels/boxcar.c',
   '../kernels/circular.c',
+  '../kernels/decimator.c',
   '../kernels/direct.c',
   '../kernels/mixer.c',
   '../kernels/polyphase.c',

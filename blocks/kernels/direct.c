@@ -9,7 +9,6 @@
 enum {
     TILE = REGISTERS == 32 ? 16 : 10, /* sums kept in registers, beside a group of taps */
     FEWEST_ROWS = 8,                  /* fewer leave the multipliers waiting for each other */
-    PARTIALS = 64,                    /* packed sums that are worth folding together */
 };
 
 /* Vectors to compute: their windows and their results are each evenly spaced, in floats. */
@@ -22,12 +21,12 @@ typedef struct {
 
 /* Adds one group of taps to `rows` sums with rows + depth - 1 loads of input. */
 INLINE void add_group(vector *sums, int rows, int depth, const float *in, size_t step,
-                      const float *taps, bool packed)
+                      const float *taps)
 {
     vector held[DIRECT_DEPTH];
     UNROLLED
     for (int tap = 0; tap < depth; tap++)
-        held[tap] = load_tap(taps, tap, packed);
+        held[tap] = splat(taps[tap]);
     UNROLLED
     for (int i = 0; i < rows + depth - 1; i++, in += step) {
         FORGET(in);
@@ -40,13 +39,13 @@ INLINE void add_group(vector *sums, int rows, int depth, const float *in, size_t
 }
 
 INLINE void add_run(vector *sums, int rows, int depth, const float *in, size_t step,
-                    const float *taps, const size_t *offsets, size_t groups, bool packed)
+                    const float *taps, const size_t *offsets, size_t groups)
 {
-    for (size_t group = 0; group < groups; group++, taps += depth * tap_floats(packed))
-        add_group(sums, rows, depth, in + offsets[group], step, taps, packed);
+    for (size_t group = 0; group < groups; group++, taps += depth)
+        add_group(sums, rows, depth, in + offsets[group], step, taps);
 }
 
-INLINE void tile(const direct_plan *plan, strip at, int rows, bool packed)
+INLINE void tile(const direct_plan *plan, strip at, int rows)
 {
     const float *taps = plan->taps;
     const size_t *offsets = plan->offsets;
@@ -59,19 +58,19 @@ INLINE void tile(const direct_plan *plan, strip at, int rows, bool packed)
             sums[row] = splat(0);
         do {
             if (run->depth == 1)
-                add_run(sums, rows, 1, at.in, at.in_step, taps, offsets, run->groups, packed);
+                add_run(sums, rows, 1, at.in, at.in_step, taps, offsets, run->groups);
             else if (at.in_step != plan->step) /* no load can be shared */
                 for (size_t group = 0, index = 0; group < run->groups; group++)
-                    for (size_t tap = 0; tap < run->depth; tap++, index += tap_floats(packed))
+                    for (size_t tap = 0; tap < run->depth; tap++, index++)
                         add_group(sums, rows, 1, at.in + offsets[group] + tap * plan->step,
-                                  at.in_step, taps + index, packed);
+                                  at.in_step, taps + index);
             else if (run->depth == 2)
-                add_run(sums, rows, 2, at.in, at.in_step, taps, offsets, run->groups, packed);
+                add_run(sums, rows, 2, at.in, at.in_step, taps, offsets, run->groups);
             else if (run->depth == 3)
-                add_run(sums, rows, 3, at.in, at.in_step, taps, offsets, run->groups, packed);
+                add_run(sums, rows, 3, at.in, at.in_step, taps, offsets, run->groups);
             else
-                add_run(sums, rows, 4, at.in, at.in_step, taps, offsets, run->groups, packed);
-            taps += (size_t)run->groups * run->depth * tap_floats(packed);
+                add_run(sums, rows, 4, at.in, at.in_step, taps, offsets, run->groups);
+            taps += (size_t)run->groups * run->depth;
             offsets += run->groups;
         } while ((++run)->depth && !plan->subtotals);
 
@@ -88,28 +87,24 @@ INLINE void tile(const direct_plan *plan, strip at, int rows, bool packed)
 typedef void tile_function(const direct_plan *, float *out, size_t out_step, const float *in,
                            size_t in_step);
 
-#define DEFINE_TILE(name, rows, packed)                                                     \
-    static void name(const direct_plan *plan, float *out, size_t out_step, const float *in, \
-                     size_t in_step)                                                        \
-    {                                                                                       \
-        tile(plan, (strip){ out, out_step, in, in_step }, rows, packed);                    \
+#define DEFINE_TILE(rows)                                                                          \
+    static void tile_##rows(const direct_plan *plan, float *out, size_t out_step, const float *in, \
+                            size_t in_step)                                                        \
+    {                                                                                              \
+        tile(plan, (strip){ out, out_step, in, in_step }, rows);                                   \
     }
-#define DEFINE_TILES(rows) \
-    DEFINE_TILE(plain_##rows, rows, false) DEFINE_TILE(packed_##rows, rows, true)
 
-DEFINE_TILES(1)
-DEFINE_TILES(2)
-DEFINE_TILES(4)
-DEFINE_TILES(8)
-DEFINE_TILES(TILE)
+DEFINE_TILE(1)
+DEFINE_TILE(2)
+DEFINE_TILE(4)
+DEFINE_TILE(8)
+DEFINE_TILE(TILE)
 
 static const struct {
     size_t rows;
-    tile_function *function[2];
+    tile_function *function;
 } shapes[] = {
-    { TILE, { plain_TILE, packed_TILE } }, { 8, { plain_8, packed_8 } },
-    { 4, { plain_4, packed_4 } },          { 2, { plain_2, packed_2 } },
-    { 1, { plain_1, packed_1 } },          { 0 },
+    { TILE, tile_TILE }, { 8, tile_8 }, { 4, tile_4 }, { 2, tile_2 }, { 1, tile_1 }, { 0 },
 };
 
 /* Computes `count` vectors. Each tile is the smallest that finishes them, or the largest that fits.
@@ -121,8 +116,8 @@ INLINE void sweep(const direct_plan *plan, strip all, size_t count)
             shape++;
         if (done + shapes[shape].rows > count)
             done = count - shapes[shape].rows;
-        shapes[shape].function[plan->packed](plan, all.out + done * all.out_step, all.out_step,
-                                             all.in + done * all.in_step, all.in_step);
+        shapes[shape].function(plan, all.out + done * all.out_step, all.out_step,
+                               all.in + done * all.in_step, all.in_step);
     }
 }
 
@@ -140,7 +135,7 @@ static void sweep_across(const direct_plan *plan, float *out, const float *in, s
         sweep(plan, (strip){ out + count - LANES, 0, in + count - LANES, plan->step }, 1);
 }
 
-static void filter_plain(const direct_plan *plan, float *out, const float *in, size_t outputs)
+static void filter(const direct_plan *plan, float *out, const float *in, size_t outputs)
 {
     size_t row_floats = plan->row * plan->width, rows = outputs / plan->row;
     if (rows < FEWEST_ROWS && row_floats / LANES > rows)
@@ -154,31 +149,6 @@ static void filter_plain(const direct_plan *plan, float *out, const float *in, s
     for (; done < outputs; done += together)
         sweep_across(plan, out + done * plan->width, in + done * plan->decimate * plan->width,
                      together * plan->width);
-}
-
-static void filter_packed(const direct_plan *plan, float *out, const float *in, size_t outputs)
-{
-    vector partials[2 * (TILE * LANES + PARTIALS)];
-    size_t row = plan->row, advance = plan->decimate * plan->width;
-    size_t most = (PARTIALS + row * TILE - 1) / (row * TILE) * row * TILE;
-
-    for (size_t count; outputs; outputs -= count) {
-        count = outputs < most + most / 2 ? outputs : most;
-        size_t columns = count < row * FEWEST_ROWS ? 1 : row;
-        for (size_t i = 0; i < columns; i++)
-            sweep(plan,
-                  (strip){ (float *)(partials + i), columns * LANES, in + i * advance,
-                           columns * advance },
-                  (count - i + columns - 1) / columns);
-        fold(out, partials, count, plan->width);
-        out += count * plan->width;
-        in += count * advance;
-    }
-}
-
-static void filter(const direct_plan *plan, float *out, const float *in, size_t outputs)
-{
-    (plan->packed ? filter_packed : filter_plain)(plan, out, in, outputs);
 }
 
 DEFINE_KERNELS(direct) = { LANES, filter };

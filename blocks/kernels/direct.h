@@ -1,9 +1,7 @@
-/* Convolution as a sum of products, with or without a change of rate.
+/* Convolution as a sum of products.
  *
- * Taps are stored oldest first. Usually a tap is one float that multiplies a whole vector of
- * input, whose lanes are channels or successive items. That wastes lanes when the rate changes and
- * an item is narrower than a vector. Taps are then `packed`: each is a vector that multiplies
- * several successive items, and the lanes of one channel are added up at the end. */
+ * Taps are stored oldest first. Each multiplies a whole vector of input, whose lanes are channels
+ * or successive items. To decimate items narrower than a vector, see decimator.h. */
 #ifndef BLOCKS_KERNELS_DIRECT_H
 #define BLOCKS_KERNELS_DIRECT_H
 
@@ -27,7 +25,6 @@ typedef struct {
     size_t width;           /* floats in an item */
     size_t decimate;
     size_t row, step;
-    bool packed;
     bool subtotals; /* each run is summed apart, which bounds a long filter's rounding error */
 } direct_plan;
 

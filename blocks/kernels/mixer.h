@@ -4,13 +4,10 @@
 
 #include "blocks/kernels/dispatch.h"
 
-enum {
-    MIXER_VALUES = 8
-}; /* complex values in the widest vector */
-
 typedef struct {
+    size_t values; /* complex, in a vector */
     /* out[i] = in[i] * turns[i] * anchors[i % period], over `count` complex values. `period` is a
-     * multiple of MIXER_VALUES. Up to MIXER_VALUES - 1 further values are read, and written. */
+     * multiple of `values`. Up to `values` - 1 further values are read, and written. */
     void (*mix)(float *out, const float *in, const float *turns, const float *anchors,
                 size_t period, size_t count);
 } mixer_kernels;

@@ -1,23 +1,11 @@
-/* What the direct and polyphase kernels share, for kernel sources only. See direct.h for `packed`.
- */
+/* What the FIR kernels share, for kernel sources only. See polyphase.h for `packed`. */
 #ifndef BLOCKS_KERNELS_PACKED_H
 #define BLOCKS_KERNELS_PACKED_H
 
 #include <stdbool.h>
 
-#include "blocks/kernels/parts.h"
-#include "blocks/kernels/registers.h"
+#include "blocks/kernels/elementary.h"
 #include "blocks/kernels/shuffle.h"
-
-INLINE size_t tap_floats(bool packed)
-{
-    return packed ? LANES : 1;
-}
-
-INLINE vector load_tap(const float *taps, size_t index, bool packed)
-{
-    return packed ? load(taps + index * LANES) : splat(taps[index]);
-}
 
 /* Where the vector that covers float `at` of `count` begins: the last one overlaps. */
 INLINE size_t column_at(size_t at, size_t count)
@@ -25,9 +13,37 @@ INLINE size_t column_at(size_t at, size_t count)
     return at + LANES > count ? count - LANES : at;
 }
 
-#define ALTERNATE_PAIRS(lane, odd) ((lane) / 2 * 4 + (lane) % 2 + 2 * (odd))
+INLINE bool any_nan(vector v)
+{
+    return any_lane(v != v); /* NOLINT(misc-redundant-expression) */
+}
 
-/* One vector of outputs, from LANES / width packed sums, for a width of 1 or 2. */
+/* Lane i of the result is lane i + `count` of `v`, while there is one. */
+INLINE vector shift_down(vector v, size_t count)
+{
+#define ITSELF(lane, unused) (lane)
+    vector_int from = (vector_int){ EACH_LANE(ITSELF, 0) } + (int32_t)count;
+#if LANES == 16
+    return _mm512_permutexvar_ps((__m512i)from, v);
+#elif LANES == 8
+    return _mm256_permutevar8x32_ps(v, (__m256i)from);
+#else
+    return (vector){ v[from[0] % 4], v[from[1] % 4], v[from[2] % 4], v[from[3] % 4] };
+#endif
+}
+
+/* In each block of lanes: the even or odd units of that block of `a`, then those of `b`. */
+#define PICKED(at, unit, odd) ((at) + (at) / (unit) * (unit) + (odd) * (unit))
+#define IN_BLOCKS(lane, unit, block, odd)                                         \
+    ((lane) / (block) * (block) + PICKED((lane) % (block), unit, odd) % (block) + \
+     PICKED((lane) % (block), unit, odd) / (block)*LANES)
+#define SINGLES(lane, odd) IN_BLOCKS(lane, 1, 4, odd)
+#define PAIRS(lane, odd) IN_BLOCKS(lane, 2, 4, odd)
+#define FOURS(lane, odd) IN_BLOCKS(lane, 4, LANES, odd)
+#define ADD_NEIGHBOURS(a, b, units) (SHUFFLE(a, b, units, 0) + SHUFFLE(a, b, units, 1))
+
+/* One vector of outputs, from LANES / width packed sums, for a width of 1 or 2. Most of the
+ * shuffles stay within four lanes, where they are cheapest. */
 INLINE vector fold_tree(const vector *partials, int width)
 {
     int outputs = LANES / width;
@@ -40,9 +56,9 @@ INLINE vector fold_tree(const vector *partials, int width)
         UNROLLED
         for (int i = 0; i < count; i++) {
             vector a = level[2 * i], b = level[2 * i + 1];
-            level[i] = width == 1
-                           ? even_lanes(a, b) + odd_lanes(a, b)
-                           : SHUFFLE(a, b, ALTERNATE_PAIRS, 0) + SHUFFLE(a, b, ALTERNATE_PAIRS, 1);
+            level[i] = count < LANES / 4 ? ADD_NEIGHBOURS(a, b, FOURS)
+                       : width == 1      ? ADD_NEIGHBOURS(a, b, SINGLES)
+                                         : ADD_NEIGHBOURS(a, b, PAIRS);
         }
     }
     return level[0];
@@ -62,7 +78,7 @@ static inline void fold(float *out, const vector *partials, size_t count, size_t
     for (size_t i = 0; i < count; i++) {
         vector sum = partials[i];
         for (size_t lane = width; lane + width <= LANES; lane += width)
-            sum += load((const float *)(partials + i) + lane);
+            sum += shift_down(partials[i], lane);
         store_within(out, i * width, end, sum);
     }
 }

@@ -9,6 +9,16 @@ enum {
     PARTIALS = 64
 }; /* packed sums that are folded together */
 
+INLINE size_t tap_floats(bool packed)
+{
+    return packed ? LANES : 1;
+}
+
+INLINE vector load_tap(const float *taps, size_t index, bool packed)
+{
+    return packed ? load(taps + index * LANES) : splat(taps[index]);
+}
+
 /* Computes a vector for each of `rows` successive outputs. `in` is the period's first window. */
 INLINE void tile(const polyphase_plan *plan, float *out, const float *in, size_t phase, int rows,
                  bool packed)

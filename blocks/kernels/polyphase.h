@@ -1,9 +1,12 @@
 /* Polyphase resampling, in two ways.
  *
- * `resample` works for any items and ratio, with plain or packed taps as in direct.h. `spread` is
- * for items of one or two floats and a short period. Its lanes are successive outputs: each input
- * item is broadcast and multiplied by the taps that it meets in all of them, so nothing is left to
- * add across lanes, and one vector of taps serves several periods. */
+ * `resample` works for any items and ratio. A tap is one float that multiplies a vector of
+ * channels. For items narrower than a vector, taps are `packed`: each is a vector that multiplies
+ * several successive items, and the lanes of one channel are added up at the end.
+ *
+ * `spread` is for items of one or two floats and a short period. Its lanes are successive outputs:
+ * each input item is broadcast and multiplied by the taps that it meets in all of them, so nothing
+ * is left to add across lanes, and one vector of taps serves several periods. */
 #ifndef BLOCKS_KERNELS_POLYPHASE_H
 #define BLOCKS_KERNELS_POLYPHASE_H
 
