@@ -20,7 +20,7 @@ SEARCH_SECONDS = 12
 
 def run(weir: Path, workload: str, settings: dict[str, Any], seconds: float) -> dict[str, Any]:
     with tempfile.NamedTemporaryFile("w", suffix=".lua") as script:
-        script.write("".join(f"set('engine.{name}', {value})\n" for name, value in settings.items()))
+        script.writelines(f"set('engine.{name}', {value})\n" for name, value in settings.items())
         script.flush()
         report: dict[str, Any] = result_of(
             weir, "run", HERE / "workloads" / f"{workload}.lua", script.name, "--no-socket",
@@ -32,7 +32,7 @@ def speed(weir: Path, workload: str, settings: dict[str, Any], rounds: int) -> f
     """Millions of items a second."""
     reports = [run(weir, workload, settings, 0.5) for _ in range(rounds)]
     return float(statistics.median(
-        sum(value for name, value in report.items() if name.endswith("/discard.read"))
+        sum(value for name, value in report.items() if name.endswith("/out.read"))
         / report["engine.seconds"] / 1e6 for report in reports))
 
 

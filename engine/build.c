@@ -47,27 +47,6 @@ static node *input_node(const assembly *a, const entry *e, unsigned i)
     return i < e->spec->input_count ? graph_find(&a->layer, e->spec->inputs[i])->runtime : NULL;
 }
 
-/* Seconds by which a version's output can trail its source. */
-static double lag_of(const node *n, const version *v)
-{
-    const weir_setup *setup = &v->block->setup;
-    double upstream = 0;
-    for (unsigned i = 0; i < n->inputs; i++)
-        upstream = MAX(upstream, v->feeds[i]->source ? v->feeds[i]->source->lag : 0);
-    uint64_t items =
-        setup->lead + setup->foresight + setup->chunk + howmany(setup->down, setup->up);
-    return upstream + (n->takes_events ? 0 : weir_time_of(n->rate, items));
-}
-
-static void update_lag(node *n, const version *added)
-{
-    n->lag = added ? lag_of(n, added) : 0;
-    for (const version *v = n->oldest; v; v = v->next)
-        n->lag = MAX(n->lag, lag_of(n, v));
-    if (n->takes_events)
-        n->density = (added ? added : n->latest)->feeds[0]->source->density;
-}
-
 static bool give_feeds(const assembly *a, const entry *e, change *c)
 {
     node *n = c->node;
@@ -240,7 +219,8 @@ static bool build_block(assembly *a, entry *e, weir_error *error)
     }
     if (c && (!give_feeds(a, e, c) || !give_window(c, 0)))
         return out_of_memory(error);
-    update_lag(n, c ? c->version : NULL);
+    if (!weir_lag_update(a, n, c ? c->version : NULL))
+        return out_of_memory(error);
     return flush_below_rewiring(a, e, n, c, error) && plan_feeds(a, e, n, c, error) &&
            (e->spec->input_count || equip_source(a, e, n, error));
 }
@@ -296,7 +276,7 @@ bool weir_build(assembly *a, weir_error *error)
     FOR_EACH (entry, block, a->affected)
         if (strstr(block->key, TRIAL_SUFFIX) && !prepare_for_promotion(a, block, error))
             return false;
-    return weir_wiring_allocate(a, error);
+    return (weir_lag_spread(a) || out_of_memory(error)) && weir_wiring_allocate(a, error);
 }
 
 void weir_assembly_free(assembly *a)
@@ -314,5 +294,6 @@ void weir_assembly_free(assembly *a)
     weir_stages_disperse(edit->engine, &a->stages);
     weir_graph_clear(&a->layer);
     free(a->homes.items);
+    free(a->slowed.items);
     free(a->affected.items);
 }

@@ -101,7 +101,8 @@ typedef struct {
     array affected; /* entries */
     array wires, outlets, stages;
     hoard memory;
-    array homes; /* of the streams that it declares */
+    array slowed; /* nodes whose lag it raises */
+    array homes;  /* of the streams that it declares */
     bool armed;
 } assembly;
 
@@ -154,7 +155,18 @@ void weir_timeline_advance(weir_engine *engine, const weir_edit *quiet);
 bool weir_build(assembly *a, weir_error *error);
 void weir_assembly_free(assembly *a);
 
+/* lag.c. `added` is the version that the edit gives the node, or NULL. */
+bool weir_lag_update(assembly *a, node *n, const version *added);
+bool weir_lag_spread(assembly *a);
+
+/* The items that a ring needs for a burst of its writer's run, and for other paths to catch up. */
+static inline double lag_allowance(const node *writer, double lag)
+{
+    return 4 * lag * writer->density + 8;
+}
+
 /* wiring.c */
+bool weir_wiring_enlarge(assembly *a, outlet *o, double items);
 bool weir_wiring_plan(assembly *a, const entry *e, feed *f, bool is_new, bool switches,
                       weir_error *error);
 bool weir_wiring_port(assembly *a, const entry *e, node *n, weir_error *error);

@@ -16,6 +16,7 @@ engine_sources = files(
   'head.c',
   'inspect.c',
   'keeper.c',
+  'lag.c',
   'monitor.c',
   'notice.c',
   'pacer.c',

@@ -227,6 +227,7 @@ struct node {
     version *farewell;      /* the one that retires it, while its stage is abandoned */
     outlet *proposed;       /* by an edit in the making */
     double lag;             /* seconds that the path from the source can hold back, at most */
+    uint64_t lag_serial;    /* of the edit that last worked that out */
     double density;         /* output items in a second, at most */
     double horizon;         /* the time of its latest cut */
     unsigned depth, height; /* nodes before it in its run, and from it to the farthest end */

@@ -263,7 +263,9 @@ int weir_port_descriptor(weir_port *port, weir_error *error)
         weir_error_set(error, WEIR_INVALID, "only a port that is pulled from has a descriptor");
         return -1;
     }
-    if (port->descriptor < 0 && (port->descriptor = eventfd(1, EFD_CLOEXEC | EFD_NONBLOCK)) < 0)
+    if (port->descriptor < 0)
+        port->descriptor = eventfd(1, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (port->descriptor < 0)
         weir_error_set(error, WEIR_SYSTEM, "cannot make a descriptor: %m");
     return port->descriptor;
 }

@@ -136,6 +136,12 @@ static bool has_spare_cores(const slicer *s)
     return RELAXED_LOAD(p->ready[stage_priority(s->parent)]) <= waiting;
 }
 
+static unsigned lane_after(const slicer *s, unsigned count)
+{
+    unsigned index = s->oldest + count;
+    return index < s->lane_count ? index : index - s->lane_count;
+}
+
 slice_outcome weir_slices_step(node *head, runner *r)
 {
     slicer *s = head->slicer;
@@ -149,7 +155,7 @@ slice_outcome weir_slices_step(node *head, runner *r)
             take_back(s, l, r);
         advanced = true;
         s->in_flight--;
-        s->oldest = (s->oldest + 1) % s->lane_count;
+        s->oldest = lane_after(s, 1);
         RELAXED_STORE(l->state, LANE_IDLE);
     }
     if (s->spoilt)
@@ -157,8 +163,8 @@ slice_outcome weir_slices_step(node *head, runner *r)
 
     uint64_t slices = in_sight(head) / s->slice;
     if ((s->in_flight || slices > 1) && has_spare_cores(s))
-        while (s->in_flight < MIN(slices, s->lane_count) &&
-               give(s, &s->lanes[(s->oldest + s->in_flight) % s->lane_count],
+        while (s->in_flight < s->lane_count && s->in_flight < slices &&
+               give(s, &s->lanes[lane_after(s, s->in_flight)],
                     head->received + s->in_flight * s->slice, r))
             continue;
     return advanced ? SLICES_ADVANCED : s->in_flight ? SLICES_AWAITED : SLICES_UNUSED;

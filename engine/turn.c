@@ -93,7 +93,8 @@ static void adjust_pace(node *head, uint64_t items, int64_t duration)
                            ? head->long_steps - 1
                            : head->long_steps;
     if (head->long_steps >= 3 && !st->lumbering) {
-        st->lumbering = head->lumbering = true;
+        st->lumbering = true;
+        head->lumbering = true;
         weir_node_call_keeper(head);
     }
     st->unsettled |= pace != head->pace;

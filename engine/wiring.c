@@ -85,6 +85,11 @@ static bool enlarge(assembly *a, outlet *o, size_t capacity)
     return weir_stages_gather(&a->stages, o->writer->stage);
 }
 
+bool weir_wiring_enlarge(assembly *a, outlet *o, double items)
+{
+    return check_size(o->writer, items, NULL) && enlarge(a, o, power_of_two(items));
+}
+
 /* The writer's largest outlet if that will do, so that readers share; else a new one. Enlarging one
  * that is in use would hold up all its readers. */
 static outlet *choose_outlet(assembly *a, node *writer, size_t least, size_t capacity)
@@ -154,7 +159,7 @@ bool weir_wiring_plan(assembly *a, const entry *e, feed *f, bool is_new, bool sw
     bool current = source && source->runtime == writer;
     stream_options options = weir_graph_options(&a->layer, e->spec->stream);
     bool live = current ? source->live : writer->live, lossy = is_lossy(e, f, live, &options, &w);
-    /* There must be room for a burst of the writer's run, and for the other paths to catch up. */
+
     double lag = switches || needs_ring(reader) ? reader->lag : writer->lag;
     /* For foresight the signal waits, which is no overload, and its trigger does not. */
     uint64_t held = e->instance->setup.foresight;
@@ -162,7 +167,7 @@ bool weir_wiring_plan(assembly *a, const entry *e, feed *f, bool is_new, bool sw
         lag -= weir_time_of(reader->rate, held);
         held = 0;
     }
-    double least = 4 * lag * writer->density + 8, size = (double)writer->out_size;
+    double least = lag_allowance(writer, lag), size = (double)writer->out_size;
     double depth = (inner ? INNER_RING : OUTER_RING) / size;
     if (lossy || (!inner && (live || !isnan(options.buffer))))
         depth = queue_length(writer, options.buffer,

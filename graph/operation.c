@@ -353,10 +353,10 @@ static bool apply(const context *c)
     };
     weir_verb verb = c->operation->verb;
     const char *target = c->operation->target;
-    if (!target || (unsigned)verb >= CAA_ARRAY_SIZE(verbs))
-        return weir_error_set(c->error, WEIR_INVALID, "an operation needs a verb and a target");
-    if (verb == WEIR_STREAM)
+    if (target && verb == WEIR_STREAM)
         return declare_stream(c);
+    if (!target || (unsigned)verb >= CAA_ARRAY_SIZE(verbs) || !verbs[verb].run)
+        return weir_error_set(c->error, WEIR_INVALID, "an operation needs a verb and a target");
     if (!c->trusted && strchr(target, HIDDEN))
         return weir_error_set(c->error, WEIR_NOT_FOUND, "there is no block '%.160s'", target);
     const entry *e = verbs[verb].takes_stream ? weir_graph_expect(c->g, target, c->error)
