@@ -112,24 +112,12 @@ json_t *weir_json_receipt(const weir_receipt *receipt)
 
 json_t *weir_json_edit(const weir_receipt *receipt)
 {
-    static const char *const verbs[] = {
-        [WEIR_STREAM] = "stream",
-        [WEIR_ADD] = "add",
-        [WEIR_SET] = "set",
-        [WEIR_REPLACE] = "replace",
-        [WEIR_INSERT_BEFORE] = "insert_before",
-        [WEIR_INSERT_AFTER] = "insert_after",
-        [WEIR_REMOVE] = "remove",
-        [WEIR_TRIAL] = "trial",
-        [WEIR_PROMOTE] = "promote",
-        [WEIR_DISMISS] = "dismiss",
-    };
     json_t *operations = json_array();
     for (size_t i = 0; i < receipt->operation_count; i++) {
         const weir_operation *operation = &receipt->operations[i];
         operations = weir_json_append(
-            operations, json_pack("{s:s, s:s, s:s*, s:o}", "verb", verbs[operation->verb], "target",
-                                  operation->target, "type", operation->type, "settings",
+            operations, json_pack("{s:s, s:s, s:s*, s:o}", "verb", weir_verb_name(operation->verb),
+                                  "target", operation->target, "type", operation->type, "settings",
                                   weir_json_settings(operation->settings)));
     }
     return weir_json_merge(

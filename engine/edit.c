@@ -4,6 +4,23 @@
 #include <math.h>
 #include <stdio.h>
 
+const char *weir_verb_name(weir_verb verb)
+{
+    static const char *const verbs[] = {
+        [WEIR_STREAM] = "stream",
+        [WEIR_ADD] = "add",
+        [WEIR_SET] = "set",
+        [WEIR_REPLACE] = "replace",
+        [WEIR_INSERT_BEFORE] = "insert_before",
+        [WEIR_INSERT_AFTER] = "insert_after",
+        [WEIR_REMOVE] = "remove",
+        [WEIR_TRIAL] = "trial",
+        [WEIR_PROMOTE] = "promote",
+        [WEIR_DISMISS] = "dismiss",
+    };
+    return (unsigned)verb < CAA_ARRAY_SIZE(verbs) ? verbs[verb] : "unknown";
+}
+
 weir_edit *weir_edit_begin(weir_engine *engine, weir_error *error)
 {
     weir_edit *edit = calloc(1, sizeof *edit);
@@ -129,6 +146,31 @@ bool weir_step_apply(graph *g, const step *s, char address[ADDRESS_SIZE], weir_e
            weir_error_within(error, operation->origin);
 }
 
+static bool apply_all(graph *g, const weir_edit *edit)
+{
+    char address[ADDRESS_SIZE];
+    FOR_EACH (step, s, edit->steps)
+        if (!weir_step_apply(g, s, address, NULL))
+            return false;
+    return true;
+}
+
+/* An edit that is going to get a time may name what a waiting edit adds. */
+static bool passes_later(const weir_edit *edit, const step *s, char address[ADDRESS_SIZE])
+{
+    graph later;
+    const weir_edit *waiting;
+    bool passes = !cds_list_empty(&edit->engine->waiting) &&
+                  !(edit->leader ? edit->leader : edit)->sketch && !s->port;
+    weir_graph_init(&later, &edit->engine->graph, false);
+    FOR_LINKED (waiting, &edit->engine->waiting, link)
+        passes = passes && apply_all(&later, waiting);
+    passes = passes && (!edit->leader || apply_all(&later, edit->leader)) &&
+             apply_all(&later, edit) && weir_step_apply(&later, s, address, NULL);
+    weir_graph_clear(&later);
+    return passes;
+}
+
 /* Followers share one draft, in the order in which they were written, which need not be that of
  * their times. So what fails there may still be right: the commit decides. */
 static bool check_step(weir_edit *edit, const step *s, char address[ADDRESS_SIZE],
@@ -146,6 +188,7 @@ static bool check_step(weir_edit *edit, const step *s, char address[ADDRESS_SIZE
         passes = weir_step_apply(&aside, s, address, NULL);
         weir_graph_clear(&aside);
     }
+    passes = passes || (fault.code == WEIR_NOT_FOUND && passes_later(edit, s, address));
     if (!passes && error)
         *error = fault;
     return passes;

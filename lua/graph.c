@@ -214,7 +214,7 @@ void weir_lua_open_graph(lua_State *L)
         bool takes_type = verb != WEIR_REMOVE && verb != WEIR_PROMOTE && verb != WEIR_DISMISS;
         lua_pushinteger(L, verb);
         lua_pushcclosure(L, takes_type ? change_to_type : change_target, 1);
-        lua_setfield(L, -2, weir_verb_function(verb));
+        lua_setfield(L, -2, weir_verb_name(verb));
     }
     luaL_newmetatable(L, "point");
     luaL_setfuncs(L, methods, 0);

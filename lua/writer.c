@@ -7,22 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-const char *weir_verb_function(weir_verb verb)
-{
-    static const char *const names[] = {
-        [WEIR_STREAM] = "stream",
-        [WEIR_SET] = "set",
-        [WEIR_REPLACE] = "replace",
-        [WEIR_INSERT_BEFORE] = "insert_before",
-        [WEIR_INSERT_AFTER] = "insert_after",
-        [WEIR_REMOVE] = "remove",
-        [WEIR_TRIAL] = "trial",
-        [WEIR_PROMOTE] = "promote",
-        [WEIR_DISMISS] = "dismiss",
-    };
-    return names[verb];
-}
-
 void weir_write_number(FILE *file, double number)
 {
     char text[32];
@@ -219,7 +203,7 @@ void weir_write_operation(FILE *file, const weir_operation *operation, const cha
             write_set(file, operation->target, &settings[i]);
         }
     } else {
-        open_call(file, weir_verb_function(operation->verb), operation->target);
+        open_call(file, weir_verb_name(operation->verb), operation->target);
         if (operation->type) {
             fputs(", ", file);
             weir_write_text(file, operation->type);

@@ -7,9 +7,6 @@
 
 #define WEIR_POOL_PREFIX "pool/"
 
-/* The function of the language that records `verb`; NULL for WEIR_ADD, which is a method. */
-const char *weir_verb_function(weir_verb verb);
-
 void weir_write_number(FILE *file, double number);
 void weir_write_text(FILE *file, const char *text);
 void weir_write_value(FILE *file, const weir_value *value);

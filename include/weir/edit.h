@@ -25,6 +25,9 @@ typedef enum {
     WEIR_DISMISS,       /* drops the candidate of the block `target` */
 } weir_verb;
 
+/* [any] "insert_before" for WEIR_INSERT_BEFORE. */
+WEIR_API const char *weir_verb_name(weir_verb verb);
+
 typedef struct {
     weir_verb verb;
     const char *target;

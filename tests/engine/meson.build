@@ -11,6 +11,7 @@ foreach name : [
   'test_model',
   'test_placement',
   'test_priorities',
+  'test_queues',
   'test_refused_edits',
   'test_slices',
   'test_stalls',
