@@ -38,7 +38,8 @@ static size_t WEIR_PRINTF(3) report(weir_batch *batch, bool fatal, const char *f
 static void add_mark(weir_batch *batch, uint64_t sample, const char *label, double value)
 {
     call *c = caa_container_of(batch, call, batch);
-    if (c->mark_count == MOST_MARKS || c->node->takes_events)
+    if (c->mark_count == MOST_MARKS || c->node->takes_events ||
+        (!c->node->gives_events && !c->node->is_sink && sample < c->node->written))
         return;
     weir_rate rate = c->node->gives_events ? c->node->rate : c->version->block->setup.out.rate;
     weir_mark *mark = &c->marks[c->mark_count++];

@@ -22,6 +22,14 @@ void weir_slice_starts(const slicer *s, uint64_t sample, uint64_t starts[LONGEST
     }
 }
 
+static void copy_state(node *to, const node *from)
+{
+    const instance *block = to->current->block, *model = from->current->block;
+    weir_window_copy(to, from);
+    if (block != model)
+        block->type->adopt(block->self, model->self);
+}
+
 static void rewind_outlet(outlet *o, uint64_t sample)
 {
     channel *c = &o->channel;
@@ -58,7 +66,7 @@ static bool give(slicer *s, lane *l, uint64_t sample, runner *r)
     for (unsigned i = 0; i < s->length; i++) {
         node *twin = l->twins[i];
         if (!s->in_flight) {
-            weir_window_copy(twin, s->chain[i]);
+            copy_state(twin, s->chain[i]);
             continue;
         }
         twin->unbroken = s->chain[i]->unbroken;
@@ -101,7 +109,7 @@ static void take_back(slicer *s, lane *l, runner *r)
         COUNT_UP(n->counters[COUNTER_READ], n->inputs ? twin->done - n->done : 0);
         COUNT_UP(n->counters[COUNTER_WRITTEN], n == last ? 0 : twin->written - n->written);
         COUNT_UP(n->counters[COUNTER_BUSY], atomic_exchange(&twin->counters[COUNTER_BUSY], 0));
-        weir_window_copy(n, twin);
+        copy_state(n, twin);
     }
     last->written = first;
     if (!last->is_sink)
@@ -111,8 +119,11 @@ static void take_back(slicer *s, lane *l, runner *r)
 /* The items that the head could take now, with no gap, mark or gate among them. */
 static uint64_t in_sight(node *head)
 {
-    if (!head->inputs)
-        return RELAXED_LOAD(head->commons->stopping) ? 0 : weir_source_allowance(head);
+    if (!head->inputs) {
+        /* The last item is left to the real node, since it ends the source. */
+        uint64_t left = excess(head->current->block->setup.length - 1, head->received);
+        return RELAXED_LOAD(head->commons->stopping) ? 0 : MIN(left, weir_source_allowance(head));
+    }
     const cursor *c = &head->current->feeds[0]->cursor;
     uint64_t position = ring_position(&c->items), end = ring_written(&c->channel->items);
     bool plain = c->sample == head->received && c->resume_at <= position &&

@@ -1,9 +1,10 @@
 /* Slices let one heavy run use many cores.
  *
  * The pure blocks at the start of a run give outputs that depend only on their input and its
- * position. So a lane, which is a stage with twins of their nodes, can compute any later stretch by
- * starting a little before it. The head hands stretches to its lanes, and takes the results back in
- * order: its own nodes jump to where the twins stand, and the output goes on through the run.
+ * position, and so do averages, from the start of each. So a lane, which is a stage with twins of
+ * their nodes, can compute any later stretch by starting a little before it. The head hands
+ * stretches to its lanes, and takes the results back in order: its own nodes jump to where the
+ * twins stand, and the output goes on through the run.
  *
  * Until then nothing has happened. An edit, a gate or a failure just throws the slices away. */
 #ifndef ENGINE_SLICE_H

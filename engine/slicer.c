@@ -14,8 +14,9 @@
 static bool is_sliceable(const node *n)
 {
     const version *v = n->current;
-    return v && !n->upcoming && !v->failed && !v->paced && v->block->setup.pure && n->inputs <= 1 &&
-           !n->takes_events && !n->gives_events && !n->stage->blocking;
+    return v && !n->upcoming && !v->failed && !v->paced &&
+           (v->block->setup.pure || (v->block->setup.averages && v->block->type->adopt)) &&
+           n->inputs <= 1 && !n->takes_events && !n->gives_events && !n->stage->blocking;
 }
 
 static void find_chain(slicer *s, node *n)
@@ -85,7 +86,7 @@ static bool make_outlet(outlet *o, node *writer, size_t item_size, double items)
     return weir_channel_init(&o->channel, item_size, capacity);
 }
 
-/* A twin shares its node's block, and never calls the keeper. */
+/* A twin shares its node's block if that is pure, and never calls the keeper. */
 static node *make_twin(const node *n, stage *st)
 {
     node *twin = zeroed(sizeof *twin);
@@ -99,7 +100,12 @@ static node *make_twin(const node *n, stage *st)
     twin->commons = n->commons;
     twin->calling = true;
     twin->alarm = twin->last = UINT64_MAX;
-    twin->oldest = twin->current = weir_version_make(twin, n->current->block);
+    instance *block = n->current->block, *own = NULL;
+    if (!block->setup.pure)
+        block = own = weir_instance_prepare(block->spec, block->definition, block->given,
+                                            block->setup.latency, block->world, NULL);
+    twin->oldest = twin->current = block ? weir_version_make(twin, block) : NULL;
+    weir_instance_drop(own);
     if (twin->current)
         twin->current->known = n->current->known;
     twin->pace = n->pace;

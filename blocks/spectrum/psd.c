@@ -63,6 +63,7 @@ static bool prepare(void *self, weir_setup *setup)
     p->logarithm = KERNELS(arithmetic, setup->isa)->logarithm[0];
     p->sum_count = size * setup->out.channels;
     setup->out.power = !p->db;
+    setup->averages = true;
     setup->down *= (uint64_t)p->average;
     setup->lead += setup->down - p->framing.hop;
 

@@ -59,6 +59,9 @@ struct weir_setup {
     uint64_t foresight;
 
     bool pure; /* WEIR_PURE holds for this instance; starts as the type's flag */
+    /* Its only state is the unfinished average, which adopt() copies; it has no start(). Several
+     * instances can then work on different stretches at once. */
+    bool averages;
 
     double delay;    /* seconds by which the signal is delayed, for display */
     uint64_t length; /* the items that a source will give, if it knows; for display */
