@@ -13,6 +13,7 @@ enum {
     TILE = REGISTERS == 32 ? DECIMATOR_TILE : DECIMATOR_TILE / 2
 };
 
+/* Outputs that are computed together, and how many of them share a load. */
 typedef struct {
     int outputs, members;
 } shape;
@@ -129,16 +130,22 @@ INLINE void sweep(const decimator_plan *plan, float *out, const float *in, uint6
                   size_t outputs, int members)
 {
     for (size_t done = 0, count; done < outputs; done += count) {
-        size_t member = (first + done) % members;
-        count = MIN(outputs - done, DECIMATOR_GROUP - member);
-        if (!member && outputs - done >= TILE)
-            count = TILE;
+        size_t member = (first + done) % members, left = outputs - done;
         float *to = out + done * plan->width;
         const float *from = in + done * plan->advance;
-        bool computed = count == TILE
-                            ? compute(plan, to, from, (shape){ TILE, members })
-                            : count == DECIMATOR_GROUP &&
-                                  compute(plan, to, from, (shape){ DECIMATOR_GROUP, members });
+        bool computed = false;
+        if (member || left < (size_t)MAX(members, 2)) {
+            count = MIN(left, members - member);
+        } else if (left >= TILE) {
+            count = TILE;
+            computed = compute(plan, to, from, (shape){ TILE, members });
+        } else if (members > 1 || left >= DECIMATOR_GROUP) {
+            count = DECIMATOR_GROUP;
+            computed = compute(plan, to, from, (shape){ DECIMATOR_GROUP, members });
+        } else {
+            count = 2;
+            computed = compute(plan, to, from, (shape){ 2, 1 });
+        }
         if (!computed)
             carefully(plan, to, from, member, count);
     }

@@ -28,6 +28,8 @@ def filtered(taps, x):
     (SLOW, np.float32, None, 101, 5),
     (SLOW, np.float32, None, 301, 1000),
     (SLOW, np.complex64, None, 101, 10),
+    (SLOW, np.complex64, None, 1500, 200),
+    (SLOW, np.float32, 7, 4500, 3),
     (SLOW, np.float32, 3, 33, 1),
     (SLOW, np.float32, 3, 50, 7),
     (SLOW, np.complex64, 9, 21, 1),
@@ -79,7 +81,7 @@ def test_a_loud_channel_does_not_leak_into_a_quiet_one(weir):
     assert_close(y[:, 1], filtered(taps, x[:, 1]), 2e-6)
 
 
-@pytest.mark.parametrize("decimate", [1, 3])
+@pytest.mark.parametrize("decimate", [1, 3, 100])
 def test_the_direct_method_confines_a_nan_to_its_window(weir, isa, decimate):
     x = noise(5000)
     x[2000] = np.nan
