@@ -66,6 +66,7 @@ typedef struct stage {
     bool changed;      /* an edit may have made a cut due */
     unsigned untimed;  /* passes to go before one is timed */
     unsigned weight;   /* passes that the next timed one stands for */
+    int64_t timed;     /* when the latest timed one ended */
     int64_t flushed;   /* when slow signals were last handed on */
     bool overdue;      /* it is time to do so again */
     int descriptor;    /* that a blocking source waits for, or -1 */

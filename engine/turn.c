@@ -180,6 +180,7 @@ static int64_t clock_pass(stage *st, int64_t began, int64_t pass_began, const ru
     st->weight = duration < SLOW_PASS / 8 ? 61 : duration < SLOW_PASS ? 13 : 1;
     st->untimed = st->weight - 1;
     st->unsettled = false;
+    st->timed = time;
     st->overdue = time - st->flushed > LONGEST_WAIT;
     st->flushed = st->overdue ? time : st->flushed;
     if (caa_unlikely(time - began > HEAVY) && r->role == WORKER && RELAXED_LOAD(r->pool->sleepers))
@@ -231,6 +232,12 @@ bool weir_stage_run(stage *st, runner *r)
     st->descriptor = -1;
     if (st->lane && !weir_lane_begin(st->lane))
         return false;
+    /* Where turns are rare, timing each costs nothing, and one held-up pass then counts only once.
+     */
+    if (RELAXED_LOAD(st->clocked) - st->timed > TURN) {
+        st->weight -= st->untimed;
+        st->untimed = 0;
+    }
     if (st->changed)
         meet_cuts(st, r);
     bool more = run(st, r);
