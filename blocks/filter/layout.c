@@ -63,7 +63,7 @@ bool weir_lay_out_decimator(decimator_plan *plan, weir_setup *setup, const doubl
 {
     size_t width = weir_item_scalars(&setup->out), lanes = KERNELS(direct, setup->isa)->lanes;
     size_t items = lanes / width, decimate = setup->down;
-    size_t sections = howmany(length, items * LONGEST_SUM);
+    size_t sections = MAX(howmany(length, items * LONGEST_SUM), 1);
     /* A group pays if its members share at least half of their windows. */
     bool grouped = sections == 1 && 2 * (DECIMATOR_GROUP - 1) * decimate <= length &&
                    decimate * width <= FARTHEST_MEMBER;
