@@ -172,9 +172,9 @@ slice_outcome weir_slices_step(node *head, runner *r)
     if (s->spoilt)
         return advanced ? SLICES_ADVANCED : s->in_flight ? SLICES_AWAITED : SLICES_UNUSED;
 
-    uint64_t slices = in_sight(head) / s->slice;
-    if ((s->in_flight || slices > 1) && has_spare_cores(s))
-        while (s->in_flight < s->lane_count && s->in_flight < slices &&
+    uint64_t ahead = in_sight(head);
+    if ((s->in_flight || ahead >= 2 * s->slice) && has_spare_cores(s))
+        while (s->in_flight < s->lane_count && (s->in_flight + 1) * s->slice <= ahead &&
                give(s, &s->lanes[lane_after(s, s->in_flight)],
                     head->received + s->in_flight * s->slice, r))
             continue;

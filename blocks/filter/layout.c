@@ -69,7 +69,7 @@ bool weir_lay_out_decimator(decimator_plan *plan, weir_setup *setup, const doubl
                    decimate * width <= FARTHEST_MEMBER;
     size_t members = grouped ? DECIMATOR_GROUP : 1;
     /* Slots begin at round samples if they all can, since those tend to be aligned in memory. */
-    size_t reach = sections > 1                 ? roundup(length, sections * items) - 1
+    size_t reach = sections != 1                ? roundup(length, sections * items) - 1
                    : members * decimate % items ? length - 1
                                                 : roundup(length - 1, items);
     size_t slots = (reach + (members - 1) * decimate) / items + 1;

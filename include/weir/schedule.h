@@ -36,7 +36,8 @@ typedef void weir_policy(void *user, const weir_pool_info *pools, size_t pool_co
 WEIR_API void weir_default_policy(void *user, const weir_pool_info *pools, size_t pool_count,
                                   weir_worker_info *workers, size_t worker_count);
 
-/* With NULL, workers move only when worker/N.pool is set. On return the old policy is not running. */
+/* With NULL, workers move only when worker/N.pool is set. On return the old policy is not running.
+ */
 WEIR_API void weir_set_policy(weir_engine *engine, weir_policy *policy, void *user);
 
 /* A stretch of time for which a worker ran one stream. */
@@ -49,6 +50,7 @@ typedef struct {
 
 /* While the variable engine.trace is true, each worker keeps its latest 16,384 turns. This takes up
  * to `capacity` of those not yet taken, and adds to `*missed` any that were overwritten. */
-WEIR_API size_t weir_trace_read(weir_engine *engine, weir_turn *turns, size_t capacity, uint64_t *missed);
+WEIR_API size_t weir_trace_read(weir_engine *engine, weir_turn *turns, size_t capacity,
+                                uint64_t *missed);
 
 #endif
