@@ -124,7 +124,8 @@ typedef struct {
     unsigned weight; /* passes that this one's timing stands for; 0 if it is not timed */
     pool *pool;      /* that a worker or a guest serves */
     const _Atomic(pool *) *assigned; /* that a worker is to serve */
-    uint64_t batches;                /* in its latest turn */
+    uint64_t batches, passes;        /* in its latest turn */
+    bool saturated;                  /* a step of it took all that it could */
     double operations;
     enum {
         OUTSIDER, /* an I/O thread, or a host that only pushes or pulls */

@@ -110,6 +110,7 @@ static bool step_alone(node *head, runner *r)
     limit -= limit >= 2 * ROUND_ITEMS && !head->takes_events ? over : 0;
     int64_t began = r->weight ? now() : 0;
     bool busy = limit && weir_head_step(head, limit, r);
+    r->saturated |= busy && head->received - before >= limit;
     r->operations += (double)(head->received - before) * head->operations;
     if (began && limit && !head->stage->blocking)
         adjust_pace(head, head->received - before, now() - began);
@@ -199,7 +200,8 @@ static bool must_give_way(const stage *st, bool spent, const runner *r)
         return true;
     if (spent && (stage_pool(st) != r->pool || RELAXED_LOAD(*r->assigned) != r->pool))
         return true;
-    if (urgency >= 0)
+    /* After one step that found little input, the next will find none, and we will be free. */
+    if (urgency >= 0 && (r->saturated || r->passes > 1))
         weir_pool_signal(r->pool);
     return false;
 }
@@ -214,6 +216,7 @@ static bool run(stage *st, runner *r)
         if (!pass(st, r))
             return false;
         st->overdue = false;
+        r->passes++;
         if (st->untimed)
             st->untimed--;
         else
@@ -227,7 +230,8 @@ static bool run(stage *st, runner *r)
 bool weir_stage_run(stage *st, runner *r)
 {
     r->weight = 0;
-    r->batches = 0;
+    r->batches = r->passes = 0;
+    r->saturated = false;
     r->operations = 0;
     st->descriptor = -1;
     if (st->lane && !weir_lane_begin(st->lane))
