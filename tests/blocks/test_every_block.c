@@ -248,13 +248,19 @@ int main(int argc, char **argv)
 {
     static char names[COUNT(examples)][128];
     struct CMUnitTest tests[COUNT(examples) + 1] = { cmocka_unit_test(every_type_has_an_example) };
+    size_t count = 1;
     for (size_t i = 0; i < COUNT(examples); i++) {
+#ifdef __SANITIZE_THREAD__
+        /* It is slow, and blind to kernels, which are what differs between a type's examples. */
+        if (i && !strcmp(examples[i].type, examples[i - 1].type))
+            continue;
+#endif
         snprintf(names[i], sizeof *names, "%s{%s} on %s", examples[i].type, examples[i].settings,
                  weir_type_name(examples[i].input ? examples[i].input : WEIR_F32));
-        tests[i + 1] = (struct CMUnitTest){ names[i], passes_the_trial,
-                                            .initial_state = (void *)&examples[i] };
+        tests[count++] = (struct CMUnitTest){ names[i], passes_the_trial,
+                                              .initial_state = (void *)&examples[i] };
     }
     if (argc > 1)
         cmocka_set_test_filter(argv[1]);
-    return cmocka_run_group_tests(tests, write_input, remove_input);
+    return _cmocka_run_group_tests("tests", tests, count, write_input, remove_input);
 }
