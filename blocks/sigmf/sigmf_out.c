@@ -4,6 +4,7 @@
 #include "blocks/sigmf/vocabulary.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -50,6 +51,8 @@ static const weir_param params[] = {
               .doc =
                   "time of sample 0, as 2021-06-18T23:17:51Z; else the source's, or the clock's"),
     WEIR_TEXT(sigmf_out, description, .flags = WEIR_OPTIONAL, .doc = "text for the metadata"),
+    WEIR_POINT(events, .flags = WEIR_OPTIONAL,
+               .doc = "events to annotate, as from threshold; the recording waits for them"),
     WEIR_SPLIT_PARAM(sigmf_out),
     { 0 },
 };
@@ -125,6 +128,16 @@ static void mark(void *self, const weir_mark *arrived)
     for (; at > sigmf->taken && sigmf->marks[at - 1].sample > arrived->sample; at--)
         sigmf->marks[at] = sigmf->marks[at - 1];
     sigmf->marks[at] = *arrived;
+}
+
+static void trigger(void *self, const weir_event *event, weir_batch *batch)
+{
+    const sigmf_out *sigmf = self;
+    weir_mark note = { event->time, MAX(weir_sample_at(sigmf->rate, event->time), batch->first),
+                       event->value, "fire" };
+    if (event->channel)
+        snprintf(note.label, sizeof note.label, "event on channel %u", event->channel);
+    mark(self, &note);
 }
 
 /* False if the mark is not one of those that describe a capture. */
@@ -285,5 +298,6 @@ const weir_block_type weir_sigmf_out_block = {
     .process = process,
     .drain = drain,
     .mark = mark,
+    .trigger = trigger,
     .release = release,
 };

@@ -286,3 +286,17 @@ def test_the_public_recordings_read_to_their_known_values(weir, recordings):
         assert (len(rows), rows[1, 0]) == (known["frames"], np.float32(1 / known["rate"]))
         for found, field in (values[0], "first"), (values[-1], "last"), (values.sum(0), "sum"):
             assert found == pytest.approx(known[field], rel=1e-10), (name, field)
+
+
+def test_events_are_annotations_at_their_samples(weir):
+    weir.run("""
+        local wave = stream("s"):siggen{ wave = "ramp", frequency = 1, rate = 1000, seconds = 200 }
+        wave:sigmf_out{ path = "out", events = wave:threshold{ level = 0.499 } }
+    """)
+    meta, data = load(weir)
+    assert len(data) == 200_000 * 4
+    notes = meta["annotations"]
+    # The ramp rises from -1 to 1 in each second, and so passes 0.499 at its 750th item.
+    assert [note["core:sample_start"] for note in notes] == list(range(750, 200_000, 1000))
+    assert {note["core:label"] for note in notes} == {"event on channel 1"}
+    assert [note["weir:value"] for note in notes] == pytest.approx([0.5] * 200, abs=1e-5)
