@@ -38,8 +38,10 @@ TEST(room_offered_to_a_device_costs_its_readers_nothing)
     scene *s = scene_open(WORKERS(1), INPUT ":discard{}");
     MUST(weir_define(s->engine, &device, &scene_error));
     scene_edit(s, "stream('d'):device{}:record{ label = 'all' }");
-    for (size_t i = 0; i < PACKETS; i++)
-        scene_reach(s, "d/record.read", allowed += PACKET);
+    for (size_t i = 0; i < PACKETS; i++) {
+        allowed += PACKET;
+        scene_reach(s, "d/record.read", allowed);
+    }
     scene_finish(s);
     expect_signal(scene_recording(s, "all", 0, allowed), 0, allowed);
     scene_free(s);

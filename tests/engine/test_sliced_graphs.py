@@ -7,7 +7,8 @@ SOURCE = 'stream("s"):siggen{ wave = "noise", type = "cf32", rate = 2.4e6, secon
 
 @pytest.mark.parametrize("chain", [
     ":psd{ size = 1024, average = 7, overlap = 0.5 }",
-    ":fir{ lowpass = 3e5, length = 31, decimate = 2 }:psd{ size = 256, average = 100 }:gain{ factor = 2 }",
+    ":fir{ lowpass = 3e5, length = 31, decimate = 2 }"
+    ":psd{ size = 256, average = 100 }:gain{ factor = 2 }",
     ":ddc{ center = 250e3, cutoff = 100e3, decimate = 10 }:fm_demod{ deviation = 75e3 }"
     ":deemphasis{ tau = 75e-6 }",
 ])
