@@ -10,7 +10,7 @@ uint64_t weir_source_allowance(node *n)
     if (caa_unlikely(n->received >= alarm) &&
         atomic_compare_exchange_strong(&n->alarm, &alarm, UINT64_MAX))
         weir_node_call_keeper(n);
-    uint64_t end = MIN(RELAXED_LOAD(n->gate), RELAXED_LOAD(n->last));
+    uint64_t gate = RELAXED_LOAD(n->gate), last = RELAXED_LOAD(n->last), end = MIN(gate, last);
     if (n->received < alarm)
         end = MIN(end, alarm);
     return excess(end, n->received);
@@ -31,12 +31,20 @@ static uint64_t before_cut(const node *n)
     return n->upcoming ? n->upcoming->cut.sample - n->received : UINT64_MAX;
 }
 
+/* The keeper moves the gate at any moment, so it is read once: MIN() would read it again. */
+static uint64_t allowed_before_cut(node *n)
+{
+    uint64_t allowance = weir_source_allowance(n);
+    return MIN(allowance, before_cut(n));
+}
+
 /* Hands on a gap and the items that came with it, as far as the gate allows. */
 static bool release_delayed(node *n, size_t limit, runner *r)
 {
     uint64_t gap = excess(n->delayed.first, n->received);
-    uint64_t count = MIN(weir_source_allowance(n),
-                         gap ? gap : MIN(limit, n->delayed.first + n->delayed.count - n->received));
+    uint64_t allowance = weir_source_allowance(n);
+    uint64_t count =
+        MIN(allowance, gap ? gap : MIN(limit, n->delayed.first + n->delayed.count - n->received));
     uint64_t first = n->received;
     n->received = n->done = first + count;
     RELAXED_STORE(n->position, n->received);
@@ -51,7 +59,8 @@ static bool release_delayed(node *n, size_t limit, runner *r)
 static bool ask_source(node *n, size_t limit, runner *r)
 {
     const version *v = n->current;
-    size_t count = MIN(MIN(limit, v->batch), MIN(weir_source_allowance(n), before_cut(n)));
+    uint64_t allowed = allowed_before_cut(n);
+    size_t count = MIN(MIN(limit, v->batch), allowed);
     uint64_t due = v->paced ? due_by_the_clock(n) : UINT64_MAX;
     if (!count || !due)
         return false;
