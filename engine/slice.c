@@ -122,7 +122,8 @@ static uint64_t in_sight(node *head)
     if (!head->inputs) {
         /* The last item is left to the real node, since it ends the source. */
         uint64_t left = excess(head->current->block->setup.length - 1, head->received);
-        return RELAXED_LOAD(head->commons->stopping) ? 0 : MIN(left, weir_source_allowance(head));
+        uint64_t allowance = weir_source_allowance(head);
+        return RELAXED_LOAD(head->commons->stopping) ? 0 : MIN(left, allowance);
     }
     const cursor *c = &head->current->feeds[0]->cursor;
     uint64_t position = ring_position(&c->items), end = ring_written(&c->channel->items);
